@@ -1,0 +1,242 @@
+#!/usr/bin/python3
+"""A proxy in front of one plain-text Redis, with faults that are switched while it runs.
+
+    with Proxy(server.port) as proxy:    # clients use proxy.url or proxy.port
+        proxy.silence()
+
+    proxy.py SERVER-PORT    prints "PORT CONTROL-PORT". A line sent to the control port calls the
+                            method it names ("delay 0.2"), and is answered "ok RESULT".
+
+silence               nothing passes, on old connections or new; as in TCP, it arrives after resume
+refuse                resets every connection, old and new
+delay SECONDS         each reply is late
+resume                ends those three
+reset                 resets the connections that are open now
+drop_reply [SKIP]     the next request is served, but its connection hears nothing ever again
+cut_reply [SKIP]      the next request is served, and its connection is reset in place of the reply
+hold_request [SKIP]   the next request is kept back, and its connection hears nothing ever again
+copy_request [SKIP]   the next request is served as usual, and a duplicate is kept
+deliver               sends what was kept, on a new connection; gives the number of requests
+pending               how many of the four one-shot faults still wait for their request
+connections, requests, round_trips, commands    what clients have done since the start, or `clear`
+
+SKIP lets that many requests pass first.
+"""
+
+import contextlib
+import socket
+import struct
+import sys
+import threading
+import time
+
+import resp
+
+
+def in_background(function, *arguments):
+    threading.Thread(target=function, args=arguments, daemon=True).start()
+
+
+def listen():
+    return socket.create_server(("127.0.0.1", 0), backlog=1024)
+
+
+class Link:
+    """One client's connection, and its continuation to the server."""
+
+    def __init__(self, proxy, client):
+        self.proxy = proxy
+        self.client = client
+        self.server = socket.socket()
+        self.fault = None
+        self.answered = True
+        self.was_reset = False
+
+    def run(self):
+        with self.client, self.server:
+            try:
+                self.server.connect(("127.0.0.1", self.proxy.server_port))
+                for end in self.client, self.server:
+                    end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            except OSError:
+                self.proxy.flowing.wait()
+                self.reset()
+                return
+            replies = threading.Thread(target=self.pass_replies, daemon=True)
+            replies.start()
+            self.pass_requests()
+            replies.join()
+
+    def reset(self):
+        """With no linger, close() sends RST. Shutting only our reading side sends no FIN first."""
+        self.was_reset = True
+        with contextlib.suppress(OSError):
+            self.client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.client.shutdown(socket.SHUT_RD)
+        with contextlib.suppress(OSError):
+            self.server.shutdown(socket.SHUT_RDWR)
+
+    def may_pass(self):
+        while not self.was_reset and not self.proxy.flowing.wait(0.05):
+            pass
+        return not self.was_reset
+
+    def pass_requests(self):
+        with contextlib.suppress(OSError), self.client.makefile("rb") as stream:
+            while words := resp.read_request(stream):
+                self.proxy.notice(self, words)
+                if self.fault != "hold" and self.may_pass():
+                    self.server.sendall(resp.encode(*words))
+        self.may_pass()
+        with contextlib.suppress(OSError):
+            self.server.shutdown(socket.SHUT_WR)
+
+    def pass_replies(self):
+        with contextlib.suppress(OSError):
+            while (data := self.server.recv(65536)) and self.fault != "cut":
+                time.sleep(self.proxy.reply_delay)
+                if self.fault is None and self.may_pass():
+                    self.answered = True
+                    self.client.sendall(data)
+        if self.may_pass() and self.fault != "cut":
+            with contextlib.suppress(OSError):
+                self.client.shutdown(socket.SHUT_RDWR)
+        else:
+            self.reset()
+
+
+class Proxy:
+    def __init__(self, server_port):
+        self.server_port = int(server_port)
+        self.listener = listen()
+        self.port = self.listener.getsockname()[1]
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.mutex = threading.Lock()
+        self.flowing = threading.Event()
+        self.links = set()
+        self.armed = []
+        self.kept = []
+        self.clear()
+        self.resume()
+        in_background(self._accept)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def close(self):
+        self.listener.shutdown(socket.SHUT_RDWR)
+        self.listener.close()
+        self.reset()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                in_background(self._serve, Link(self, self.listener.accept()[0]))
+
+    def _serve(self, link):
+        with self.mutex:
+            self.links.add(link)
+            self.connection_count += 1
+        if self.refusing:
+            link.reset()
+        link.run()
+        with self.mutex:
+            self.links.remove(link)
+
+    def notice(self, link, words):
+        """Counts a request, and springs the fault that was waiting for it."""
+        with self.mutex:
+            self.seen.append(words[0].decode(errors="replace").upper())
+            self.round_trip_count += link.answered
+            link.answered = False
+            due = [fault for skip, fault in self.armed if skip == 0]
+            self.armed = [(skip - 1, fault) for skip, fault in self.armed if skip > 0]
+            for fault in due:
+                if fault in ("hold", "copy"):
+                    self.kept.append(words)
+                if fault != "copy":
+                    link.fault = fault
+
+    def _arm(self, fault, skip):
+        with self.mutex:
+            self.armed.append((int(skip), fault))
+
+    def silence(self):
+        self.flowing.clear()
+
+    def refuse(self):
+        self.refusing = True
+        self.reset()
+
+    def delay(self, seconds):
+        self.reply_delay = float(seconds)
+
+    def resume(self):
+        self.refusing = False
+        self.reply_delay = 0
+        self.flowing.set()
+
+    def reset(self):
+        with self.mutex:
+            for link in self.links:
+                link.reset()
+
+    def drop_reply(self, skip=0):
+        self._arm("drop", skip)
+
+    def cut_reply(self, skip=0):
+        self._arm("cut", skip)
+
+    def hold_request(self, skip=0):
+        self._arm("hold", skip)
+
+    def copy_request(self, skip=0):
+        self._arm("copy", skip)
+
+    def deliver(self):
+        with self.mutex:
+            kept, self.kept = self.kept, []
+        for words in kept:
+            with socket.create_connection(("127.0.0.1", self.server_port), 30) as server:
+                server.sendall(resp.encode(*words))
+                server.recv(1)
+        return len(kept)
+
+    def pending(self):
+        return len(self.armed)
+
+    def clear(self):
+        self.connection_count = self.round_trip_count = 0
+        self.seen = []
+
+    def connections(self):
+        return self.connection_count
+
+    def requests(self):
+        return len(self.seen)
+
+    def round_trips(self):
+        return self.round_trip_count
+
+    def commands(self):
+        return " ".join(self.seen)
+
+
+def main(server_port):
+    proxy, control = Proxy(server_port), listen()
+    print(proxy.port, control.getsockname()[1], flush=True)
+    while True:
+        with control.accept()[0] as caller, caller.makefile("rw") as stream:
+            try:
+                method, *arguments = stream.readline().split()
+                result = getattr(proxy, method)(*arguments)
+                print("ok", "" if result is None else result, file=stream)
+            except (AttributeError, OSError, TypeError, ValueError) as error:
+                print("error", error, file=stream)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
