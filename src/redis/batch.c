@@ -1,0 +1,90 @@
+#include "redis/batch.h"
+
+#include "redis/loop.h"
+
+#include <stdlib.h>
+
+enum {
+    WINDOW = 128,
+    STRAGGLER_GRACE = 100,
+};
+
+static void blame(struct batch *batch, enum fault_kind kind, const char *cause)
+{
+    char where[ADDRESS_TEXT_SIZE];
+    address_format(link_address(batch->link), where);
+    fault_set(&batch->fault, kind, "%s: %s", where, cause);
+}
+
+static bool has_ended(const struct batch *batch)
+{
+    return batch_is_complete(batch) || batch->fault.kind >= FAULT_LASTING;
+}
+
+/* True if it got further. */
+static bool collect(struct batch *batch)
+{
+    const size_t before = batch->received;
+    for (struct response response; link_receive(batch->link, &response);) {
+        if (!response.reply) {
+            /* A fault ends all that was in flight. */
+            batch->sent = batch->received;
+            if (response.fault.kind != FAULT_REROUTED)
+                batch->fault = response.fault;
+        } else if (batch->fault.kind < FAULT_LASTING) {
+            batch->fault.kind = FAULT_NONE;
+            if (batch->receive(batch, batch->received, response.reply))
+                batch->received++;
+            else
+                blame(batch, FAULT_LASTING, "unexpected reply; is this a Redis server?");
+        }
+        freeReplyObject(response.reply);
+    }
+    return batch->received > before;
+}
+
+static size_t complete_groups(const struct batch *batches, size_t count)
+{
+    size_t groups = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool counts = true;
+        for (size_t j = 0; j < count && counts; j++)
+            if (batches[j].group == batches[i].group)
+                counts = j >= i && batch_is_complete(&batches[j]);
+        groups += counts;
+    }
+    return groups;
+}
+
+void batch_run(struct batch *batches, size_t count, size_t groups_needed, millis timeout)
+{
+    struct link **links = xcalloc(count, sizeof(struct link *));
+    millis progress_at = clock_now();
+    for (;;) {
+        size_t active = 0;
+        bool all_failing = true;
+        for (struct batch *batch = batches; batch < batches + count; batch++) {
+            if (collect(batch))
+                progress_at = clock_now();
+            if (has_ended(batch))
+                continue;
+            /* Topping up in bursts keeps the writes large. */
+            if (batch->sent - batch->received <= WINDOW / 2)
+                while (batch->sent < batch->count && batch->sent - batch->received < WINDOW)
+                    batch->send(batch, batch->sent++);
+            links[active++] = batch->link;
+            all_failing = all_failing && batch->fault.kind;
+        }
+        const bool enough = complete_groups(batches, count) >= groups_needed;
+        const millis until = progress_at + (enough ? STRAGGLER_GRACE : timeout);
+        if (!active || (enough && all_failing) || clock_now() >= until)
+            break;
+        loop_wait(links, active, -1, until);
+    }
+    for (struct batch *batch = batches; batch < batches + count; batch++) {
+        if (!batch_is_complete(batch) && !batch->fault.kind)
+            blame(batch, FAULT_PASSING, "timed out");
+        link_cancel(batch->link);
+    }
+    free(links);
+}

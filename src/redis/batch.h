@@ -1,0 +1,28 @@
+/* Runs lists of requests that are safe to repeat: pipelined, on several links at once. */
+#pragma once
+
+#include "redis/link.h"
+
+struct batch {
+    struct link *link;
+    size_t group; /* a group is complete when all its batches are */
+    size_t count; /* `receive` may raise it */
+    void *context;
+    void (*send)(struct batch *batch, size_t index);
+    /* Called in order, once for each index. False if the reply makes no sense. */
+    bool (*receive)(struct batch *batch, size_t index, const redisReply *reply);
+
+    /* Results; they start out zeroed. */
+    size_t sent;
+    size_t received;
+    struct fault fault;
+};
+
+static inline bool batch_is_complete(const struct batch *batch)
+{
+    return batch->received == batch->count;
+}
+
+/* Returns when all batches have ended, or shortly after `groups_needed` groups are complete. A
+ * batch ends short on a lasting fault, or after `timeout` without a reply. */
+void batch_run(struct batch *batches, size_t count, size_t groups_needed, millis timeout);

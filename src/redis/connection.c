@@ -1,0 +1,235 @@
+#include "redis/connection.h"
+
+#include "redis/frame.h"
+#include "redis/tls.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A whole TLS record, so that OpenSSL holds nothing back that poll would not see. */
+enum {
+    READ_SIZE = 16 << 10
+};
+
+static size_t buffer_size(const struct buffer *buffer)
+{
+    return buffer->end - buffer->start;
+}
+
+static char *buffer_reserve(struct buffer *buffer, size_t size)
+{
+    if (buffer->start) {
+        memmove(buffer->bytes, buffer->bytes + buffer->start, buffer_size(buffer));
+        buffer->end -= buffer->start;
+        buffer->start = 0;
+    }
+    if (buffer->end + size > buffer->capacity) {
+        buffer->capacity = 2 * buffer->end + size;
+        buffer->bytes = allocated(realloc(buffer->bytes, buffer->capacity));
+    }
+    return buffer->bytes + buffer->end;
+}
+
+static void fail(struct connection *connection, int error)
+{
+    fault_set(&connection->fault, FAULT_PASSING, "%s", strerror(error));
+}
+
+static void secure(struct connection *connection)
+{
+    connection->state = CONNECTION_SECURING;
+    if (connection->wants_tls && !connection->tls)
+        connection->tls = tls_start(connection->fd, connection->resolver.name.host);
+    if (!connection->tls || tls_handshake(connection->tls, &connection->fault))
+        connection->state = CONNECTION_OPEN;
+}
+
+/* Starts connecting to the current endpoint, or sees how that is going. Returns an errno. */
+static int dial(struct connection *connection)
+{
+    const struct resolver *resolver = &connection->resolver;
+    const struct endpoint *endpoint = &resolver->endpoints[connection->endpoint % resolver->count];
+    if (connection->fd < 0) {
+        const int type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+        connection->fd = socket(endpoint->address.ss_family, type, 0);
+        if (connection->fd < 0)
+            return errno;
+        setsockopt(connection->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    }
+    /* Called again, connect() reports the result of the first call. */
+    const struct sockaddr *address = (const struct sockaddr *)&endpoint->address;
+    return connect(connection->fd, address, endpoint->length) == 0 ? 0 : errno;
+}
+
+static void connect_to_any(struct connection *connection)
+{
+    connection->state = CONNECTION_CONNECTING;
+    for (;;) {
+        const int error = dial(connection);
+        if (!error) {
+            secure(connection);
+            return;
+        }
+        if (error == EINPROGRESS || error == EALREADY)
+            return;
+        if (--connection->endpoints_left == 0) {
+            fail(connection, error);
+            return;
+        }
+        if (connection->fd >= 0)
+            close(connection->fd);
+        connection->fd = -1;
+        connection->endpoint++;
+    }
+}
+
+static void resolve(struct connection *connection)
+{
+    connection->state = CONNECTION_RESOLVING;
+    resolver_collect(&connection->resolver, &connection->fault);
+    connection->endpoints_left = connection->resolver.count;
+    if (connection->endpoints_left)
+        connect_to_any(connection);
+}
+
+void connection_open(struct connection *connection, const struct address *address, bool tls)
+{
+    connection->fd = -1;
+    connection->wants_tls = tls;
+    resolver_start(&connection->resolver, address);
+    resolve(connection);
+}
+
+static size_t plain_progress(struct connection *connection, ssize_t result)
+{
+    if (result > 0)
+        return (size_t)result;
+    if (result == 0)
+        fault_set(&connection->fault, FAULT_PASSING, "the server closed the connection");
+    else if (errno != EAGAIN && errno != EINTR)
+        fail(connection, errno);
+    return 0;
+}
+
+static void receive(struct connection *connection)
+{
+    size_t got = READ_SIZE;
+    while (got == READ_SIZE && buffer_size(&connection->in) < FRAME_MAX_BYTES) {
+        char *room = buffer_reserve(&connection->in, READ_SIZE);
+        got = connection->tls ? tls_read(connection->tls, room, READ_SIZE, &connection->fault)
+                              : plain_progress(connection, read(connection->fd, room, READ_SIZE));
+        connection->in.end += got;
+    }
+}
+
+void connection_write(struct connection *connection, const char *bytes, size_t size)
+{
+    memcpy(buffer_reserve(&connection->out, size), bytes, size);
+    connection->out.end += size;
+}
+
+void connection_flush(struct connection *connection)
+{
+    struct buffer *out = &connection->out;
+    if (connection->fault.kind)
+        return;
+    for (size_t sent = 1; sent && buffer_size(out); out->start += sent) {
+        const char *bytes = out->bytes + out->start;
+        const size_t size = buffer_size(out);
+        sent = connection->tls
+                   ? tls_write(connection->tls, bytes, size, &connection->fault)
+                   : plain_progress(connection, send(connection->fd, bytes, size, MSG_NOSIGNAL));
+    }
+    /* A server that hangs up on us has often said why first. */
+    if (connection->fault.kind == FAULT_PASSING)
+        receive(connection);
+}
+
+struct pollfd connection_interest(const struct connection *connection)
+{
+    switch (connection->state) {
+    case CONNECTION_RESOLVING:
+        return (struct pollfd){.fd = resolver_fd(&connection->resolver), .events = POLLIN};
+    case CONNECTION_CONNECTING:
+        return (struct pollfd){.fd = connection->fd, .events = POLLOUT};
+    case CONNECTION_SECURING:
+        return (struct pollfd){.fd = connection->fd, .events = tls_events(connection->tls)};
+    case CONNECTION_OPEN:
+        return (struct pollfd){.fd = connection->fd,
+                               .events = buffer_size(&connection->out) ? POLLIN | POLLOUT : POLLIN};
+    default:
+        return (struct pollfd){.fd = -1};
+    }
+}
+
+void connection_advance(struct connection *connection)
+{
+    if (connection->fault.kind)
+        return;
+    switch (connection->state) {
+    case CONNECTION_RESOLVING:
+        resolve(connection);
+        break;
+    case CONNECTION_CONNECTING:
+        connect_to_any(connection);
+        break;
+    case CONNECTION_SECURING:
+        secure(connection);
+        break;
+    case CONNECTION_OPEN:
+        receive(connection);
+        connection_flush(connection);
+        break;
+    case CONNECTION_CLOSED:
+        break;
+    }
+}
+
+redisReply *connection_reply(struct connection *connection)
+{
+    struct buffer *in = &connection->in;
+    if (!buffer_size(in))
+        return NULL;
+    const char *bytes = in->bytes + in->start;
+    size_t length = 0;
+    const enum frame_state state = frame_measure(bytes, buffer_size(in), &length);
+    if (state == FRAME_PARTIAL)
+        return NULL;
+
+    void *reply = NULL;
+    if (state == FRAME_WHOLE) {
+        if (!connection->reader)
+            connection->reader = allocated(redisReaderCreate());
+        in->start += length;
+        if (redisReaderFeed(connection->reader, bytes, length) == REDIS_OK)
+            redisReaderGetReply(connection->reader, &reply);
+    }
+    if (!reply)
+        fault_set(&connection->fault, FAULT_LASTING, "%s reply; is this a Redis server?",
+                  state == FRAME_TOO_LARGE ? "endless or oversized" : "malformed");
+    return reply;
+}
+
+void connection_close(struct connection *connection)
+{
+    tls_free(connection->tls);
+    if (connection->state != CONNECTION_CLOSED && connection->fd >= 0)
+        close(connection->fd);
+    if (connection->reader)
+        redisReaderFree(connection->reader);
+    free(connection->in.bytes);
+    free(connection->out.bytes);
+    const size_t step = connection->fault.kind >= FAULT_PASSING ? 1 : 0;
+    *connection = (struct connection){.resolver = connection->resolver,
+                                      .endpoint = connection->endpoint + step};
+}
+
+void connection_free(struct connection *connection)
+{
+    connection_close(connection);
+    resolver_free(&connection->resolver);
+}

@@ -1,0 +1,75 @@
+#include "redis/fault.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+void fault_set(struct fault *fault, enum fault_kind kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault->cause, sizeof fault->cause, format, arguments);
+    va_end(arguments);
+    fault->kind = kind;
+}
+
+static bool leads_with(const char *error, const char *word)
+{
+    const size_t length = strlen(word);
+    return strncmp(error, word, length) == 0 && (error[length] == ' ' || !error[length]);
+}
+
+/* Redis 6 buries the error of a command inside a script after "user_script:N: -". */
+static bool has_code(const char *error, const char *code)
+{
+    const char *buried = strstr(error, ": -");
+    return leads_with(error, code) || (buried && leads_with(buried + 3, code));
+}
+
+static enum fault_kind classify(const char *error)
+{
+    static const char *const denials[] = {"NOAUTH", "WRONGPASS", "NOPERM", "DENIED"};
+    for (size_t i = 0; i < COUNT(denials); i++)
+        if (leads_with(error, denials[i]))
+            return FAULT_DENIED;
+    /* A denial inside a script leads with ERR, and only its text gives it away. */
+    if (strstr(error, "user executing the script") || strstr(error, "ACL failure"))
+        return FAULT_DENIED;
+    if (strstr(error, "max number of clients") || strstr(error, "cript killed"))
+        return FAULT_PASSING;
+    if (leads_with(error, "ERR") && !strstr(error, ": -"))
+        return FAULT_LASTING;
+    if (has_code(error, "WRONGTYPE") || has_code(error, "CROSSSLOT") || has_code(error, "LAYOUT"))
+        return FAULT_LASTING;
+    return FAULT_PASSING;
+}
+
+void fault_from_error(struct fault *fault, const char *error)
+{
+    /* Which line of which script is of no use to anybody but us. */
+    const char *noise = strstr(error, " script: ");
+    const bool is_suffix = noise && strstr(noise, ", on @user_script");
+    const int length = is_suffix ? (int)(noise - error) : 200;
+
+    const char *remedy = "";
+    if (leads_with(error, "NOAUTH"))
+        remedy = " (give the password with --password-file)";
+    else if (has_code(error, "READONLY"))
+        remedy = " (point --url at the master)";
+    fault_set(fault, classify(error), "%.*s%s", length < 200 ? length : 200, error, remedy);
+}
+
+void fault_from_auth_error(struct fault *fault, const char *error)
+{
+    if (strstr(error, "max number of clients"))
+        fault_set(fault, FAULT_PASSING, "ERR max number of clients reached");
+    else if (leads_with(error, "DENIED"))
+        fault_set(fault, FAULT_DENIED, "DENIED: the server is in protected mode");
+    else if (leads_with(error, "WRONGPASS"))
+        fault_set(fault, FAULT_DENIED, "WRONGPASS: the user or password was refused");
+    else if (strstr(error, "without any password"))
+        fault_set(fault, FAULT_DENIED, "a password was given, but the server has none set");
+    else
+        fault_set(fault, FAULT_DENIED, "the server refused the password (AUTH)");
+}

@@ -1,0 +1,67 @@
+/* A pipeline of requests to whichever server a URL stands for at the moment.
+ *
+ * Every request gets exactly one response, in order: its reply, or a fault. A link never repeats a
+ * request, because only the caller knows what a new connection means for it. The caller may send
+ * again at once; the link paces its own reconnections. */
+#pragma once
+
+#include "base/clock.h"
+#include "redis/fault.h"
+#include "redis/reply.h"
+#include "redis/url.h"
+
+#include <poll.h>
+
+struct link;
+
+struct request {
+    const char *const *words; /* ends with NULL */
+    uint64_t tag;
+    millis blocks_for;     /* how long the server may rightly take */
+    bool refusal_is_reply; /* deliver ERR and NOPERM as replies, for commands we can do without */
+};
+
+struct response {
+    uint64_t tag;
+    redisReply *reply; /* the receiver frees it; NULL if there is a fault */
+    struct fault fault;
+    bool was_sent; /* even with a fault, the server may have executed it */
+    millis sent_at;
+    uint32_t connection;
+};
+
+/* `url` and `sentinel_password` (which may be NULL) must outlive the link. */
+struct link *link_new(const struct url *url, const char *sentinel_password);
+
+/* A link with the same credentials, to one node of the same cluster. */
+struct link *link_to_node(const struct link *link, const struct address *node);
+void link_free(struct link *link);
+
+void link_send(struct link *link, const struct request *request);
+bool link_receive(struct link *link, struct response *response);
+
+/* Forgets all requests and responses, closing the connection if a reply is still to come. */
+void link_cancel(struct link *link);
+
+/* Skips the pause before the next reconnection. */
+void link_hurry(struct link *link);
+
+/* How long to wait for a sign of life before trying a new connection: at first, and at most. */
+void link_set_patience(struct link *link, millis first, millis most);
+
+/* Numbers, from 1, the connection on which the next request will travel, if it travels at all. */
+uint32_t link_connection(const struct link *link);
+
+const struct url *link_url(const struct link *link);
+const struct address *link_address(const struct link *link);
+
+/* The socket address in use, as text; empty if there is none. */
+void link_peer(const struct link *link, char text[ADDRESS_TEXT_SIZE]);
+
+/* For the poll loop. link_prepare() does what can be done without waiting, fills in what to poll
+ * for, and returns the instant by which link_process() must be called. */
+enum {
+    LINK_FDS = 2
+};
+millis link_prepare(struct link *link, struct pollfd fds[LINK_FDS]);
+void link_process(struct link *link, const struct pollfd fds[LINK_FDS]);

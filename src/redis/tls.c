@@ -1,0 +1,173 @@
+#include "redis/tls.h"
+
+#include "redis/openssl.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct tls {
+    SSL *ssl;
+    short events;
+};
+
+static SSL_CTX *context;
+static bool bundle_in_reserve;
+
+static const char *reason_of(unsigned long error)
+{
+    if (ERR_SYSTEM_ERROR(error))
+        return strerror(ERR_GET_REASON(error));
+    const char *reason = openssl.ERR_reason_error_string(error);
+    return reason ? reason : "unknown error";
+}
+
+/* Nobody is there to answer a prompt. */
+static int no_passphrase(char *buffer, int size, int writing, void *data)
+{
+    (void)size, (void)writing, (void)data;
+    *buffer = '\0';
+    return -1;
+}
+
+static bool load_authorities(const char *path)
+{
+    if (!path) {
+        /* The hashed folder reads one certificate; parsing the bundle takes five times as long as
+         * all the rest of a run. So the bundle is read only if the folder falls short. */
+        bundle_in_reserve = true;
+        return openssl.SSL_CTX_set_default_verify_dir(context);
+    }
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return openssl.SSL_CTX_load_verify_locations(context, NULL, path);
+    return openssl.SSL_CTX_load_verify_locations(context, path, NULL);
+}
+
+static void refuse_file(struct fault *fault, const char *option, const char *path)
+{
+    fault_set(fault, FAULT_DENIED, "%s %s: %s", option, path ? path : "(system store)",
+              reason_of(openssl.ERR_get_error()));
+}
+
+void tls_prepare(const struct tls_files *files, struct fault *fault)
+{
+    const char *problem = openssl_load();
+    if (problem) {
+        fault_set(fault, FAULT_LASTING, "TLS needs OpenSSL 3: %s", problem);
+        return;
+    }
+    context = allocated(openssl.SSL_CTX_new(openssl.TLS_client_method()));
+    openssl.SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    openssl.SSL_CTX_set_default_passwd_cb(context, no_passphrase);
+    openssl.SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, NULL);
+    openssl.SSL_CTX_ctrl(context, SSL_CTRL_MODE,
+                         SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER, NULL);
+
+    const char *key = files->key ? files->key : files->certificate;
+    if (!load_authorities(files->ca))
+        refuse_file(fault, "--tls-ca", files->ca);
+    else if (key && !openssl.SSL_CTX_use_certificate_chain_file(context, files->certificate))
+        refuse_file(fault, "--tls-cert", files->certificate);
+    else if (key && (!openssl.SSL_CTX_use_PrivateKey_file(context, key, SSL_FILETYPE_PEM) ||
+                     !openssl.SSL_CTX_check_private_key(context)))
+        refuse_file(fault, "--tls-key", key);
+}
+
+struct tls *tls_start(int fd, const char *host)
+{
+    struct tls *tls = xcalloc(1, sizeof *tls);
+    tls->ssl = allocated(openssl.SSL_new(context));
+    bool ready = openssl.SSL_set_fd(tls->ssl, fd);
+    /* An IP address is checked as one, and must not be sent as SNI. */
+    if (ready && !openssl.X509_VERIFY_PARAM_set1_ip_asc(openssl.SSL_get0_param(tls->ssl), host))
+        ready = openssl.SSL_set1_host(tls->ssl, host) &&
+                openssl.SSL_ctrl(tls->ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
+                                 (void *)host);
+    allocated(ready ? tls : NULL);
+    return tls;
+}
+
+void tls_free(struct tls *tls)
+{
+    if (tls)
+        openssl.SSL_free(tls->ssl);
+    free(tls);
+}
+
+static void explain_verification(long result, struct fault *fault)
+{
+    const char *reason = openssl.X509_verify_cert_error_string(result);
+    if (result == X509_V_ERR_HOSTNAME_MISMATCH || result == X509_V_ERR_IP_ADDRESS_MISMATCH) {
+        fault_set(fault, FAULT_DENIED, "TLS: the certificate is not for this host name: %s",
+                  reason);
+    } else if (bundle_in_reserve) {
+        bundle_in_reserve = false;
+        openssl.SSL_CTX_set_default_verify_file(context);
+        fault_set(fault, FAULT_REROUTED, "TLS: trying the system's CA bundle");
+    } else {
+        fault_set(fault, FAULT_DENIED, "TLS: cannot verify the server's certificate: %s (--tls-ca)",
+                  reason);
+    }
+}
+
+static void explain(const struct tls *tls, int system_error, struct fault *fault)
+{
+    const unsigned long error = openssl.ERR_get_error();
+    const int reason = ERR_GET_REASON(error);
+    if (!error || ERR_SYSTEM_ERROR(error) || reason == SSL_R_UNEXPECTED_EOF_WHILE_READING)
+        fault_set(fault, FAULT_PASSING, "TLS: %s",
+                  system_error ? strerror(system_error) : "the server closed the connection");
+    else if (reason == SSL_R_CERTIFICATE_VERIFY_FAILED)
+        explain_verification(openssl.SSL_get_verify_result(tls->ssl), fault);
+    else if (reason > SSL_AD_REASON_OFFSET && reason < SSL_AD_REASON_OFFSET + 256)
+        fault_set(fault, FAULT_DENIED,
+                  "TLS: the server refused us: %s (client certificate: --tls-cert, --tls-key)",
+                  reason_of(error));
+    else
+        fault_set(fault, FAULT_LASTING, "TLS: %s (does this port speak TLS?)", reason_of(error));
+}
+
+static void forget_errors(void)
+{
+    openssl.ERR_clear_error();
+    errno = 0;
+}
+
+static size_t progress(struct tls *tls, int result, struct fault *fault)
+{
+    const int system_error = errno;
+    tls->events = POLLIN;
+    if (result > 0)
+        return (size_t)result;
+    const int error = openssl.SSL_get_error(tls->ssl, result);
+    if (error == SSL_ERROR_WANT_WRITE)
+        tls->events = POLLOUT;
+    else if (error != SSL_ERROR_WANT_READ)
+        explain(tls, system_error, fault);
+    return 0;
+}
+
+bool tls_handshake(struct tls *tls, struct fault *fault)
+{
+    forget_errors();
+    return progress(tls, openssl.SSL_connect(tls->ssl), fault) > 0;
+}
+
+size_t tls_read(struct tls *tls, char *bytes, size_t size, struct fault *fault)
+{
+    forget_errors();
+    return progress(tls, openssl.SSL_read(tls->ssl, bytes, (int)size), fault);
+}
+
+size_t tls_write(struct tls *tls, const char *bytes, size_t size, struct fault *fault)
+{
+    forget_errors();
+    return progress(tls, openssl.SSL_write(tls->ssl, bytes, (int)size), fault);
+}
+
+short tls_events(const struct tls *tls)
+{
+    return tls->events;
+}

@@ -1,0 +1,48 @@
+/* The URLs that name a server, a Sentinel group or a cluster. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    HOST_SIZE = 256,
+    ADDRESS_TEXT_SIZE = HOST_SIZE + sizeof "[]:65535",
+};
+
+struct address {
+    char host[HOST_SIZE];
+    uint16_t port; /* 0: `host` is the path of a unix socket */
+};
+
+enum topology {
+    TOPOLOGY_SERVER,
+    TOPOLOGY_SENTINEL,
+    TOPOLOGY_CLUSTER,
+};
+
+struct url {
+    enum topology topology;
+    bool tls;
+    struct address *hosts;
+    size_t host_count;
+    char *user;     /* or NULL */
+    char *password; /* or NULL */
+    char *master;   /* Sentinel only */
+    uint32_t database;
+};
+
+/* Returns NULL, or what is wrong. The complaint never quotes `text`, which may hold a password.
+ * Either way, `url` is to be freed. */
+const char *url_parse(const char *text, struct url *url);
+void url_free(struct url *url);
+
+/* The URL without user and password. The caller frees it. */
+char *url_display(const struct url *url);
+
+/* Overwrites user and password in each of the space-separated URLs. */
+void url_wipe(char *text);
+
+bool address_set(struct address *address, const char *host, int64_t port);
+bool address_equal(const struct address *a, const struct address *b);
+void address_format(const struct address *address, char text[ADDRESS_TEXT_SIZE]);
