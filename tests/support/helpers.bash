@@ -41,8 +41,9 @@ isolate() {
     export PATH=$KIT/bin:$TEST_TOOLS:$PATH HOME=$KIT/home XDG_CONFIG_HOME=$KIT/home/.config
     export REDLOCK_CONFIG=$KIT/empty.conf REDLOCK_MIN_UPTIME=0
     export TZ=UTC PYTHONDONTWRITEBYTECODE=1
-    export ASAN_OPTIONS=log_path=$KIT/sanitizer:verify_asan_link_order=0
-    export UBSAN_OPTIONS=log_path=$KIT/sanitizer:halt_on_error=1:print_stacktrace=1
+    # Beside ASan, GCC's UBSan ignores log_path. So it aborts, and ASan logs the abort.
+    export ASAN_OPTIONS=log_path=$KIT/sanitizer:handle_abort=1:verify_asan_link_order=0
+    export UBSAN_OPTIONS=log_path=$KIT/sanitizer:halt_on_error=1:abort_on_error=1
 }
 
 # A file with a teardown of its own must end it with this.

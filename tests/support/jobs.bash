@@ -5,6 +5,7 @@
 #   contend LABEL [OPTION]... NAME  spawns a rival that keeps trying until it has run a short job
 #   wait_for_job LABEL              for a wrapper spawned by hand around `stamper stamps LABEL`
 #   has_stamped LABEL [ROLE]        job_pid LABEL [ROLE]       job_is_dead LABEL
+#   assert_runs_on LABEL MS         waits until that job has stamped for MS more milliseconds
 #   assert_turns LABEL...           exactly these jobs ran, in this order, and none overlapped
 #   is_locked NAME                  is_unlocked NAME           by the plain key, on $PORT
 
@@ -45,6 +46,15 @@ retry_until_run() {
 
 contend() {
     spawn "$1" retry_until_run "$@"
+}
+
+has_stamped_since() {
+    awk -v label="$1" -v since="$2" \
+        '$1 == label && $2 == "job" && $4 >= since { found = 1 } END { exit !found }' stamps
+}
+
+assert_runs_on() {
+    wait_for has_stamped_since "$1" $(($(now_ms) + $2))
 }
 
 assert_turns() {

@@ -15,7 +15,7 @@ export CTRL_C='\003' CTRL_Z='\032'
 # Sets PROCESS_STATE, and PROCESS_BIRTH, which tells a process from a later one with the same pid.
 inspect_process() {
     local stat fields
-    { read -r stat <"/proc/$1/stat"; } 2>/dev/null || return
+    { read -r stat <"/proc/${1:-none}/stat"; } 2>/dev/null || return
     read -ra fields <<<"${stat##*) }"
     PROCESS_STATE=${fields[0]} PROCESS_BIRTH=${fields[19]}
 }
