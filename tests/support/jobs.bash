@@ -49,8 +49,8 @@ contend() {
 }
 
 has_stamped_since() {
-    awk -v label="$1" -v since="$2" \
-        '$1 == label && $2 == "job" && $4 >= since { found = 1 } END { exit !found }' stamps
+    awk -v label="$1" -v since="$2" -v role="${3:-job}" \
+        '$1 == label && $2 == role && $4 >= since { found = 1 } END { exit !found }' stamps
 }
 
 assert_runs_on() {
