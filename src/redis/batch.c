@@ -9,13 +9,6 @@ enum {
     STRAGGLER_GRACE = 100,
 };
 
-static void blame(struct batch *batch, enum fault_kind kind, const char *cause)
-{
-    char where[ADDRESS_TEXT_SIZE];
-    address_format(link_address(batch->link), where);
-    fault_set(&batch->fault, kind, "%s: %s", where, cause);
-}
-
 static bool has_ended(const struct batch *batch)
 {
     return batch_is_complete(batch) || batch->fault.kind >= FAULT_LASTING;
@@ -36,7 +29,7 @@ static bool collect(struct batch *batch)
             if (batch->receive(batch, batch->received, response.reply))
                 batch->received++;
             else
-                blame(batch, FAULT_LASTING, "unexpected reply; is this a Redis server?");
+                link_blame(batch->link, &batch->fault, FAULT_LASTING, UNEXPECTED_REPLY);
         }
         freeReplyObject(response.reply);
     }
@@ -83,7 +76,7 @@ void batch_run(struct batch *batches, size_t count, size_t groups_needed, millis
     }
     for (struct batch *batch = batches; batch < batches + count; batch++) {
         if (!batch_is_complete(batch) && !batch->fault.kind)
-            blame(batch, FAULT_PASSING, "timed out");
+            link_blame(batch->link, &batch->fault, FAULT_PASSING, "timed out");
         link_cancel(batch->link);
     }
     free(links);

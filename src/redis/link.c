@@ -75,6 +75,11 @@ uint32_t link_connection(const struct link *link)
     return link->channel.connection_number;
 }
 
+bool link_is_open(const struct link *link)
+{
+    return link->channel.connection.state == CONNECTION_OPEN;
+}
+
 const struct url *link_url(const struct link *link)
 {
     return link->channel.url;
@@ -83,6 +88,14 @@ const struct url *link_url(const struct link *link)
 const struct address *link_address(const struct link *link)
 {
     return &link->channel.route.target;
+}
+
+void link_blame(const struct link *link, struct fault *fault, enum fault_kind kind,
+                const char *cause)
+{
+    char where[ADDRESS_TEXT_SIZE];
+    address_format(link_address(link), where);
+    fault_set(fault, kind, "%s: %s", where, cause);
 }
 
 void link_peer(const struct link *link, char text[ADDRESS_TEXT_SIZE])

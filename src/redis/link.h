@@ -52,8 +52,15 @@ void link_set_patience(struct link *link, millis first, millis most);
 /* Numbers, from 1, the connection on which the next request will travel, if it travels at all. */
 uint32_t link_connection(const struct link *link);
 
+bool link_is_open(const struct link *link);
 const struct url *link_url(const struct link *link);
 const struct address *link_address(const struct link *link);
+
+#define UNEXPECTED_REPLY "unexpected reply; is this a Redis server?"
+
+/* Sets a fault that names the link's server. */
+void link_blame(const struct link *link, struct fault *fault, enum fault_kind kind,
+                const char *cause);
 
 /* The socket address in use, as text; empty if there is none. */
 void link_peer(const struct link *link, char text[ADDRESS_TEXT_SIZE]);

@@ -41,3 +41,12 @@ int64_t reply_number(const redisReply *reply, int64_t absent)
     const char *text = reply_text(reply);
     return text && number_parse(text, 0, LARGEST, &value) ? value : absent;
 }
+
+size_t reply_choice(const redisReply *reply, const char *const *names, size_t count)
+{
+    const char *text = reply_text(reply);
+    for (size_t i = 0; text && i < count; i++)
+        if (names[i] && strcmp(text, names[i]) == 0)
+            return i;
+    return 0;
+}

@@ -18,3 +18,6 @@ const char *reply_text(const redisReply *reply);
 /* An integer or a string of digits, else `absent`. Negative and absurd values are absent too, so
  * that sums of the results cannot overflow. */
 int64_t reply_number(const redisReply *reply, int64_t absent);
+
+/* The index of the reply's text among `names`, of which some may be NULL; else 0. */
+size_t reply_choice(const redisReply *reply, const char *const *names, size_t count);

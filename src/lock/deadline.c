@@ -1,0 +1,24 @@
+#include "lock/deadline.h"
+
+millis deadline_for(millis sent_at, millis ttl)
+{
+    const millis drift = ttl / 100 + 2;
+    const millis killing = millis_min(ttl / 10, SECOND);
+    return sent_at + ttl - drift - killing;
+}
+
+millis deadline_grace(millis ttl, millis kill_after)
+{
+    return millis_min(kill_after, ttl / 3);
+}
+
+millis deadline_renewal_interval(millis ttl)
+{
+    return millis_min(ttl / 3, SECOND);
+}
+
+millis deadline_to_start(millis sent_at, millis ttl)
+{
+    /* The renewal may take as long as the grant did. */
+    return sent_at + (deadline_for(0, ttl) - deadline_grace(ttl, FOREVER)) / 2;
+}

@@ -1,0 +1,20 @@
+/* Which tick it is. cron fires when the node's own clock reaches the minute, so a tick taken from
+ * that clock is the same on every node, whatever the skew. */
+#pragma once
+
+#include "base/clock.h"
+
+#include <stdbool.h>
+
+/* Whether `period` divides a day, or is whole days. */
+bool tick_period_is_valid(millis period);
+
+/* Counts periods since 1970. Above an hour it counts in local time, which is `utc_offset` ahead, so
+ * that summer time moves no job into another tick. Weeks start on Monday. */
+int64_t tick_number(millis period, millis unix_time, millis utc_offset);
+
+/* The same, in this process's time zone. */
+int64_t tick_at(millis period, millis unix_time);
+
+/* How long Redis must remember a tick, for nodes up to an hour ahead of it and behind it. */
+millis tick_memory(millis period);

@@ -1,0 +1,42 @@
+/* What the servers know of a lock, merged into one picture. No I/O. */
+#pragma once
+
+#include "lock/record.h"
+
+enum {
+    HISTORY_LENGTH = 100
+};
+
+struct sighting {
+    struct record record;
+    size_t witnesses;
+};
+
+struct sightings {
+    struct sighting *all;
+    size_t count;
+};
+
+/* Starts out zeroed, but for the name. */
+struct view {
+    char *name;
+    bool is_known;
+    struct sightings holders;
+    struct sightings runs;
+    struct sightings successes;
+    int64_t waiters;
+    size_t vacant_on; /* servers */
+};
+
+/* Adds one server's reply to inspect.lua. False if it is not one. */
+bool view_add(struct view *view, const redisReply *reply);
+
+/* After the last reply: keeps what a `majority` of servers would act on. Holders end up in the
+ * order of their slots, and runs newest first, each once. */
+void view_settle(struct view *view, size_t majority);
+
+/* NULL if there is none. */
+const struct record *view_last_run(const struct view *view);
+const struct record *view_last_success(const struct view *view);
+
+void view_free(struct view *view);

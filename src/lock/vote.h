@@ -1,0 +1,59 @@
+/* Counting the answers of a quorum. One server is a quorum of one. No I/O. */
+#pragma once
+
+#include "base/clock.h"
+#include "redis/url.h"
+
+enum {
+    MAX_SERVERS = 9
+};
+
+/* Where several URLs lead to one server, its vote is the first of theirs in this order. */
+enum vote {
+    VOTE_BARRED,  /* cannot answer, and asking again will not help */
+    VOTE_FAILING, /* has not answered, and is being asked again */
+    VOTE_PENDING,
+    VOTE_NO,
+    VOTE_CONTENDED, /* a rival's claim is in the way, and may yet be undone */
+    VOTE_YOUNG,     /* would say yes, but has just restarted */
+    VOTE_YES,
+    VOTE_COUNT,
+};
+
+struct ballot {
+    enum vote vote;
+    millis confirmed_at; /* when the last request that renewed our lease was sent; 0 for never */
+    /* Two ballots come from one server if either of these is known, and the same. */
+    char server[48];
+    char peer[ADDRESS_TEXT_SIZE];
+};
+
+struct tally {
+    size_t voters;
+    size_t majority;
+    size_t votes[VOTE_COUNT];
+    millis confirmed_at; /* since when a majority has confirmed the lease; 0 for never */
+};
+
+enum result {
+    RESULT_OPEN,
+    RESULT_WON,
+    RESULT_REFUSED,
+    RESULT_BARRED,
+    RESULT_CONTENDED,
+    RESULT_TOO_EARLY,
+    RESULT_DIVIDED, /* a majority has answered, but neither side has one */
+};
+
+bool vote_same_server(const struct ballot *a, const struct ballot *b);
+
+struct tally vote_tally(const struct ballot *ballots, size_t count);
+
+/* Whether a majority has really answered. Without that, nobody may say "busy". */
+bool vote_is_quorate(const struct tally *tally);
+
+/* Whether so many have voted `vote` that the rest are no majority. */
+bool vote_blocks(const struct tally *tally, enum vote vote);
+
+/* With `is_patient`, stays open for pending servers that could still decide the matter. */
+enum result vote_result(const struct tally *tally, bool is_patient);

@@ -1,0 +1,72 @@
+#include "redis/probe.h"
+
+#include <string.h>
+
+/* One at a time, so that TIME is timed alone, on a connection that already stands. */
+enum step {
+    STEP_HELLO,
+    STEP_TIME,
+    STEP_INFO
+};
+
+static void ask(struct batch *batch, size_t step)
+{
+    static const char *const requests[][3] = {
+        [STEP_HELLO] = {"HELLO", "2"}, [STEP_TIME] = {"TIME"}, [STEP_INFO] = {"INFO"}};
+    struct probe *probe = batch->context;
+    probe->asked_at_us = clock_now_us();
+    link_send(batch->link,
+              &(struct request){.words = requests[step], .refusal_is_reply = step != STEP_TIME});
+}
+
+static void copy(char *into, size_t size, const char *text)
+{
+    if (text)
+        format_into(into, size, "%.*s", (int)strcspn(text, "\r\n"), text);
+}
+
+static const char *info_field(const char *info, const char *label)
+{
+    const char *line = strstr(info, label);
+    return line ? line + strlen(label) : NULL;
+}
+
+static void read_info(struct probe *probe, const char *info)
+{
+    probe->allows_info = true;
+    probe->has_append_only_file = strstr(info, "\naof_enabled:1") != NULL;
+    copy(probe->run_id, sizeof probe->run_id, info_field(info, "\nrun_id:"));
+    copy(probe->eviction_policy, sizeof probe->eviction_policy,
+         info_field(info, "\nmaxmemory_policy:"));
+}
+
+static bool read_reply(struct batch *batch, size_t step, const redisReply *reply)
+{
+    struct probe *probe = batch->context;
+    if (step == STEP_HELLO) {
+        copy(probe->product, sizeof probe->product, reply_text(reply_field(reply, "server")));
+        copy(probe->version, sizeof probe->version, reply_text(reply_field(reply, "version")));
+        copy(probe->role, sizeof probe->role, reply_text(reply_field(reply, "role")));
+    } else if (step == STEP_TIME) {
+        const int64_t seconds = reply_number(reply_element(reply, 0), 0);
+        if (!seconds || seconds > UINT32_MAX)
+            return false;
+        probe->latency_us = clock_now_us() - probe->asked_at_us;
+        probe->clock_offset = seconds * SECOND + reply_number(reply_element(reply, 1), 0) / 1000 -
+                              (clock_wall() - probe->latency_us / 2000);
+    } else if (reply_text(reply)) {
+        read_info(probe, reply_text(reply));
+    }
+    batch->count += step != STEP_INFO;
+    return true;
+}
+
+struct batch probe_batch(struct probe *probe, struct link *link, size_t group)
+{
+    return (struct batch){.link = link,
+                          .group = group,
+                          .count = 1,
+                          .context = probe,
+                          .send = ask,
+                          .receive = read_reply};
+}
