@@ -1,0 +1,42 @@
+/* What the front and the keeper share. */
+#pragma once
+
+#include "base/clock.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/wait.h>
+
+/* The wait() status of a process that has exited with `code`. */
+#define EXITED(code) W_EXITCODE(code, 0)
+
+enum stage {
+    STAGE_ACQUIRING,
+    STAGE_RUNNING,
+    STAGE_LAPSING,   /* the lease is running out; whoever moved here has sent SIGTERM */
+    STAGE_RELEASING, /* nothing of the job is left to watch */
+    STAGE_DONE,      /* the keeper has said and written all there is */
+};
+
+struct board {
+    _Atomic int stage;
+    _Atomic millis deadline; /* by which the job must be dead */
+    _Atomic int status;      /* as from wait(): how the front is to end */
+    _Atomic int exec_error;
+    _Atomic bool wants_echo; /* of the keeper's next nudge */
+    pid_t front;
+    int deadman[2];
+};
+
+/* Zeroed memory that stays shared across fork(); NULL with errno. */
+void *board_share(size_t size);
+
+/* NULL with errno. */
+struct board *board_new(void);
+
+/* False if the other process has moved on from `from` first. */
+bool board_advance(struct board *board, enum stage from, enum stage to);
+
+/* Has the kernel kill `target` (a group if negative; 0 for nobody) if both of our processes die. */
+void board_aim_deadman(const struct board *board, pid_t target);

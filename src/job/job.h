@@ -1,0 +1,37 @@
+/* The keeper's side of the processes: starting COMMAND, hearing signals, relaying and reaping. */
+#pragma once
+
+#include "job/board.h"
+
+struct job {
+    struct board *board;
+    int signal_fd;
+    pid_t pid;   /* COMMAND's, while it runs */
+    pid_t group; /* that we made for it, or 0 */
+    int status;  /* as from wait(), once it has ended */
+    bool has_descendants;
+
+    int fatal_signal;     /* the first that would have ended a plain process, or 0 */
+    bool was_terminated;  /* by TERM or HUP */
+    bool was_interrupted; /* by INT or QUIT, which a program may take as a mere keystroke */
+    bool is_orphaned;     /* the front is dead */
+    bool was_nudged;
+};
+
+/* Makes this process the keeper. False with errno. */
+bool job_init(struct job *job, struct board *board);
+
+/* Starts COMMAND, to be dead by `deadline`. `variables` are NAME=VALUE to add to its environment,
+ * or NAME to take out, and end with NULL. False with errno; exec's own error ends up on the board.
+ */
+bool job_start(struct job *job, char *const *argv, char *const *variables, millis deadline);
+
+/* Handles the signals that have come, and updates `job`. */
+void job_attend(struct job *job);
+
+/* A signal to our whole group reaches COMMAND before the front can pass it on. This waits, briefly,
+ * until the front has passed on all it has, or is dead. */
+void job_catch_up(struct job *job, millis until);
+
+/* To COMMAND and all its descendants. */
+void job_signal_all(const struct job *job, int number);
