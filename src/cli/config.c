@@ -1,0 +1,187 @@
+#include "cli/config.h"
+
+#include "cli/file.h"
+#include "cli/message.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FILE_NAME "redlock-run.conf"
+#define BLANKS " \t"
+
+struct parser {
+    struct values *values;
+    const char *path;
+    enum source source;
+    config_judge *judge;
+    const char *rest;
+    int line;
+    int seen_on_line[OPTION_COUNT];
+    char *error;
+};
+
+/* As fgets. We count the lines, since Debian's inih does not tell its handler which it is on. */
+static char *next_line(char *buffer, int size, void *context)
+{
+    struct parser *parser = context;
+    if (!*parser->rest || parser->error)
+        return NULL;
+    const size_t length = strcspn(parser->rest, "\n");
+    format_into(buffer, (size_t)size, "%.*s", (int)length, parser->rest);
+    parser->rest += length + (parser->rest[length] == '\n');
+    parser->line++;
+    return buffer;
+}
+
+static enum option_id find_key(const char *key)
+{
+    char name[64];
+    format_into(name, sizeof name, "%s", key);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)(*letter == '_' ? '-' : tolower((unsigned char)*letter));
+    enum option_id id = 0;
+    while (id < OPTION_COUNT &&
+           !(option_specs[id].is_setting && strcmp(option_specs[id].name, name) == 0))
+        id++;
+    return id;
+}
+
+static bool is_comment(const char *text)
+{
+    return *text == '#' || *text == ';';
+}
+
+/* Strips quotes or a comment. Returns NULL, or what is wrong. */
+static const char *unwrap(char *text, enum option_id id)
+{
+    if (*text == '"' || *text == '\'') {
+        for (char *end = strchr(text + 1, *text); end; end = strchr(end + 1, *text)) {
+            const size_t gap = strspn(end + 1, BLANKS);
+            if (!end[1 + gap] || (gap && is_comment(end + 1 + gap))) {
+                *end = '\0';
+                memmove(text, text + 1, (size_t)(end - text));
+                return NULL;
+            }
+        }
+        return "the closing quote is missing";
+    }
+    for (char *end = text; *end; end++) {
+        const size_t gap = strspn(end, BLANKS);
+        if ((gap || (end == text && id != OPT_PASSWORD)) && is_comment(end + gap)) {
+            *end = '\0';
+            return id == OPT_PASSWORD ? "a comment, or part of the password? Put it in quotes"
+                                      : NULL;
+        }
+    }
+    return NULL;
+}
+
+/* Paths start from the file's own folder: under cron, the working directory is anybody's guess. */
+static char *anchor(const struct parser *parser, enum option_id id, const char *text)
+{
+    const char *folder_end = strrchr(parser->path, '/');
+    const char *home = getenv("HOME");
+    if (strcmp(option_specs[id].argument, "FILE") != 0 || *text == '/')
+        return xstrdup(text);
+    if (strncmp(text, "~/", 2) == 0 && home)
+        return xformat("%s%s", home, text + 1);
+    return xformat("%.*s%s", folder_end ? (int)(folder_end - parser->path) + 1 : 0, parser->path,
+                   text);
+}
+
+/* Returns NULL, or what is wrong, which the caller frees. */
+static char *take_value(struct parser *parser, enum option_id id, char *text, const char *origin)
+{
+    const char *complaint = unwrap(text, id);
+    if (complaint)
+        return xstrdup(complaint);
+    if (parser->seen_on_line[id] && id != OPT_URL)
+        return xformat("already set on line %d", parser->seen_on_line[id]);
+    parser->seen_on_line[id] = parser->line;
+    char *verdict = parser->judge(id, text);
+    if (!verdict) {
+        char *anchored = anchor(parser, id, text);
+        values_set(parser->values, id, anchored, parser->source, origin);
+        free(anchored);
+    }
+    return verdict;
+}
+
+static int take_line(void *context, const char *section, const char *key, const char *value)
+{
+    struct parser *parser = context;
+    const enum option_id id = find_key(key);
+    /* One word only: a line that lacks its = is split at a colon, which may be inside a password.
+     */
+    char *origin =
+        xformat("%s:%d: %.*s", parser->path, parser->line, (int)strcspn(key, BLANKS), key);
+    char *text = xstrdup(value);
+    char *complaint = NULL;
+    if (*section)
+        complaint = xformat("is in the section [%s], but this file has no sections", section);
+    else if (id == OPTION_COUNT)
+        complaint = xstrdup("unknown key; see redlock-run.conf(5)");
+    else
+        complaint = take_value(parser, id, text, origin);
+    if (complaint)
+        parser->error = xformat("%s: %s", origin, complaint);
+    free(complaint);
+    free(text);
+    free(origin);
+    return !parser->error;
+}
+
+char *config_parse(struct values *values, const char *text, const char *path, enum source source,
+                   config_judge *judge)
+{
+    /* Debian's inih is set up at run time. Its defaults would cut a long line short, take an
+     * indented one for a continuation, and see a comment inside quotes. */
+    ini_max_line = (int)strlen(text) + 3;
+    ini_allow_multiline = false;
+    ini_allow_inline_comments = false;
+    ini_stop_on_first_error = true;
+
+    struct parser parser = {
+        .values = values, .path = path, .source = source, .judge = judge, .rest = text};
+    const int bad_line = ini_parse_stream(next_line, &parser, take_line, &parser);
+    if (bad_line && !parser.error)
+        return xformat("%s:%d: expected KEY = VALUE", path, bad_line);
+    return parser.error;
+}
+
+static void load(struct values *values, const char *path, enum source source, config_judge *judge)
+{
+    const char *complaint = NULL;
+    char *text = file_read(path, &complaint);
+    /* After `sudo -u`, HOME may still be somebody else's, and closed to us. */
+    if (!text && !values->of[OPT_CONFIG].text && access(path, F_OK) != 0)
+        return;
+    if (!text)
+        message_usage("%s: %s", path, complaint);
+    const char *error = config_parse(values, text, path, source, judge);
+    free(text);
+    if (error)
+        message_usage("%s", error);
+}
+
+void config_load(struct values *values, config_judge *judge)
+{
+    if (values->of[OPT_CONFIG].text) {
+        load(values, values->of[OPT_CONFIG].text, SOURCE_FILE, judge);
+        return;
+    }
+    load(values, "/etc/" FILE_NAME, SOURCE_SYSTEM_FILE, judge);
+    const char *folder = getenv("XDG_CONFIG_HOME");
+    const char *home = getenv("HOME");
+    char path[4096];
+    if (folder && *folder)
+        format_into(path, sizeof path, "%s/" FILE_NAME, folder);
+    else if (home && *home)
+        format_into(path, sizeof path, "%s/.config/" FILE_NAME, home);
+    else
+        return;
+    load(values, path, SOURCE_FILE, judge);
+}

@@ -1,0 +1,17 @@
+/* Records and statuses as JSON. Scripts depend on these field names. */
+#pragma once
+
+#include "lock/view.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* These give null for NULL and for ABSENT. */
+json_t *json_of_text(const char *text);
+json_t *json_of_number(int64_t number);
+json_t *json_of_run(const char *name, const struct record *record);
+
+json_t *json_of_status(const struct view *view);
+
+/* Writes a line of pure ASCII, and frees `json`. */
+void json_print(json_t *json, FILE *file);

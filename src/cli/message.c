@@ -1,0 +1,81 @@
+#include "cli/message.h"
+
+#include "cli/text.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+enum {
+    PATIENCE = 1000
+};
+
+static const char *subject;
+static enum verbosity chosen = VERBOSITY_NORMAL;
+static int patience = PATIENCE;
+
+void message_set_subject(const char *name)
+{
+    subject = name;
+}
+
+void message_set_verbosity(enum verbosity verbosity)
+{
+    chosen = verbosity;
+}
+
+void message_set_hurry(bool is_in_a_hurry)
+{
+    patience = is_in_a_hurry ? 0 : PATIENCE;
+}
+
+__attribute__((format(printf, 2, 0))) static void say(enum verbosity level, const char *format,
+                                                      va_list arguments)
+{
+    if (level > chosen)
+        return;
+    /* A pipe that polls writable takes this much without blocking. */
+    char line[PIPE_BUF];
+    format_into(line, sizeof line, "redlock-run: %s%s", subject ? subject : "",
+                subject ? ": " : "");
+    vsnprintf(line + strlen(line), sizeof line - strlen(line), format, arguments);
+    char *printable = text_printable(line);
+    format_into(line, sizeof line, "%.*s\n", PIPE_BUF - 2, printable);
+    free(printable);
+    if (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, patience) == 1)
+        (void)!write(STDERR_FILENO, line, strlen(line));
+}
+
+#define SAY(level, format)                                                                         \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        say(level, format, arguments);                                                             \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+void message_error(const char *format, ...)
+{
+    SAY(VERBOSITY_QUIET, format);
+}
+
+void message_notice(const char *format, ...)
+{
+    SAY(VERBOSITY_NORMAL, format);
+}
+
+void message_step(const char *format, ...)
+{
+    SAY(VERBOSITY_VERBOSE, format);
+}
+
+void message_usage(const char *format, ...)
+{
+    SAY(VERBOSITY_QUIET, format);
+    exit(EX_USAGE);
+}

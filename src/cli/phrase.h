@@ -1,0 +1,22 @@
+/* Holders and runs in words, for messages and tables. */
+#pragma once
+
+#include "lock/record.h"
+
+struct phrase {
+    char text[512];
+};
+
+/* "held by web-3, pid 4121, for 12m" */
+struct phrase phrase_holder(const struct record *holder);
+
+/* The same, and how many more there are. */
+struct phrase phrase_holders(const struct record *first, int64_t count);
+
+/* "failed (3)" */
+struct phrase phrase_outcome(const struct record *run);
+
+/* "failed (3), 9h ago on web-7, took 4m02s" */
+struct phrase phrase_run(const struct record *run);
+
+const char *phrase_or_dash(const char *text);

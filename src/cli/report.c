@@ -1,0 +1,104 @@
+#include "cli/report.h"
+
+#include "cli/json.h"
+#include "cli/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* /dev/stdout, a pipe and their like must be written to, not replaced. */
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           (!S_ISREG(status.st_mode) || strncmp(path, "/dev/std", 8) == 0 ||
+            strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/", 6) == 0);
+}
+
+/* Where a symbolic link leads, so that the link survives. The caller frees it. */
+static char *destination_of(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    return resolved ? resolved : xstrdup(path);
+}
+
+/* Creates a file beside `destination`. The caller frees its name, even if that fails. */
+static int open_draft(const char *destination, char **draft)
+{
+    *draft = xformat("%s.XXXXXX", destination);
+    const int fd = mkostemp(*draft, O_CLOEXEC);
+    const mode_t mask = umask(0);
+    umask(mask);
+    if (fd >= 0)
+        fchmod(fd, 0666 & ~mask);
+    return fd;
+}
+
+/* Returns an errno. */
+static int try_draft(const char *path)
+{
+    char *destination = destination_of(path);
+    char *draft = NULL;
+    const int fd = open_draft(destination, &draft);
+    const int error = fd < 0 ? errno : 0;
+    if (fd >= 0) {
+        close(fd);
+        unlink(draft);
+    }
+    free(draft);
+    free(destination);
+    return error;
+}
+
+void report_check(const char *path)
+{
+    struct stat status;
+    int error = 0;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        error = EISDIR;
+    else if (access(path, W_OK) != 0 && errno != ENOENT)
+        error = errno;
+    else if (!is_stream(path))
+        error = try_draft(path);
+    if (error)
+        message_usage("--report: cannot write %s: %s", path, strerror(error));
+}
+
+static bool write_and_close(int fd, json_t *json)
+{
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "a");
+    if (!file) {
+        json_decref(json);
+        return false;
+    }
+    json_print(json, file);
+    return fclose(file) == 0;
+}
+
+static bool replace(const char *path, json_t *json)
+{
+    char *destination = destination_of(path);
+    char *draft = NULL;
+    const int fd = open_draft(destination, &draft);
+    const bool is_written = write_and_close(fd, json) && rename(draft, destination) == 0;
+    const int error = errno;
+    if (fd >= 0 && !is_written)
+        unlink(draft);
+    free(draft);
+    free(destination);
+    errno = error;
+    return is_written;
+}
+
+void report_write(const char *path, const char *name, const struct record *record)
+{
+    json_t *json = json_of_run(name, record);
+    /* Without blocking, because a pipe may have lost its reader. */
+    const int stream_flags = O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    if (!(is_stream(path) ? write_and_close(open(path, stream_flags), json) : replace(path, json)))
+        message_error("--report: cannot write %s: %s", path, strerror(errno));
+}

@@ -1,0 +1,11 @@
+/* The file of --report. */
+#pragma once
+
+#include "lock/record.h"
+
+/* Exits with EX_USAGE unless a report could be written to `path`. Leaves nothing behind. */
+void report_check(const char *path);
+
+/* A reader sees the old file or the whole new one. A failure is only a message: the run's own
+ * status matters more. */
+void report_write(const char *path, const char *name, const struct record *record);

@@ -1,0 +1,118 @@
+#include "cli/servers.h"
+
+#include "cli/file.h"
+#include "cli/message.h"
+#include "redis/tls.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#define SPACES " \t\r\n"
+
+/* Returns NULL, or what is wrong, which the caller frees. */
+static char *parse_urls(struct servers *servers, const char *text)
+{
+    for (text += strspn(text, SPACES); *text; text += strspn(text, SPACES)) {
+        if (servers->count == MAX_SERVERS)
+            return xstrdup("too many servers; the limit for a quorum is 9");
+        char *word = xstrndup(text, strcspn(text, SPACES));
+        text += strlen(word);
+        const char *complaint = url_parse(word, &servers->urls[servers->count++]);
+        free(word);
+        if (complaint && (servers->count > 1 || *text))
+            return xformat("URL %zu: %s", servers->count, complaint);
+        if (complaint)
+            return xstrdup(complaint);
+    }
+    return servers->count ? NULL : xstrdup("the value is empty");
+}
+
+char *servers_judge_urls(const char *text)
+{
+    struct servers servers = {0};
+    char *complaint = parse_urls(&servers, text);
+    for (size_t i = 0; i < servers.count; i++)
+        url_free(&servers.urls[i]);
+    return complaint;
+}
+
+static char *read_password(const struct value *file)
+{
+    const char *complaint = NULL;
+    char *text = file_read(file->text, &complaint);
+    if (!text)
+        message_usage("%s: %s: %s", file->origin, file->text, complaint);
+    const char *line = text + strspn(text, "\n");
+    const size_t length = strcspn(line, "\n");
+    if (!length)
+        complaint = "is empty";
+    else if (line[length + strspn(line + length, SPACES)])
+        complaint = "has more than one line; it should hold the password alone";
+    char *password = complaint ? NULL : xstrndup(line, length);
+    free(text);
+    if (complaint)
+        message_usage("%s: %s %s", file->origin, file->text, complaint);
+    return password;
+}
+
+static void apply_password(struct servers *servers, const struct values *values)
+{
+    const struct value *file = &values->of[OPT_PASSWORD_FILE];
+    const struct value *plain = &values->of[OPT_PASSWORD];
+    const struct value *chosen = plain->source > file->source ? plain : file;
+    if (!chosen->text)
+        return;
+    char *password = chosen == file ? read_password(file) : xstrdup(plain->text);
+    for (struct url *url = servers->urls; url < servers->urls + servers->count; url++) {
+        if (!url->password || chosen->source > values->of[OPT_URL].source) {
+            free(url->password);
+            url->password = xstrdup(password);
+        }
+    }
+    free(password);
+}
+
+static void prepare_tls(const struct servers *servers, const struct value *of)
+{
+    bool is_needed = false;
+    for (size_t i = 0; i < servers->count; i++)
+        is_needed |= servers->urls[i].tls;
+    for (enum option_id id = OPT_TLS_CA; id <= OPT_TLS_KEY; id++) {
+        /* Otherwise the password would travel in the clear, and the user be none the wiser. */
+        if (!is_needed && of[id].source == SOURCE_COMMAND_LINE)
+            message_usage("%s has no effect without TLS; use a rediss:// URL", of[id].origin);
+        if (is_needed && of[id].text && access(of[id].text, R_OK) != 0)
+            message_usage("%s: %s: %s", of[id].origin, of[id].text, strerror(errno));
+    }
+    if (!is_needed)
+        return;
+    if (of[OPT_TLS_KEY].text && !of[OPT_TLS_CERT].text)
+        message_usage("%s needs --tls-cert", of[OPT_TLS_KEY].origin);
+    struct fault fault = {0};
+    tls_prepare(
+        &(struct tls_files){of[OPT_TLS_CA].text, of[OPT_TLS_CERT].text, of[OPT_TLS_KEY].text},
+        &fault);
+    if (fault.kind) {
+        message_error("%s", fault.cause);
+        exit(fault.kind == FAULT_DENIED ? EX_USAGE : EX_UNAVAILABLE);
+    }
+}
+
+void servers_load(struct servers *servers, const struct values *values)
+{
+    const struct value *of = values->of;
+    /* No default: nodes that each fell back to a local Redis would all run the job. */
+    if (!of[OPT_URL].text)
+        message_usage("no Redis URL; give --url, set REDLOCK_URL, or put 'url = redis://HOST' in "
+                      "/etc/redlock-run.conf");
+    const char *complaint = parse_urls(servers, of[OPT_URL].text);
+    if (complaint)
+        message_usage("%s: %s", of[OPT_URL].origin, complaint);
+    apply_password(servers, values);
+    if (of[OPT_SENTINEL_PASSWORD_FILE].text)
+        servers->sentinel_password = read_password(&of[OPT_SENTINEL_PASSWORD_FILE]);
+    prepare_tls(servers, of);
+}

@@ -1,0 +1,155 @@
+#include "cli/settings.h"
+
+#include "base/number.h"
+#include "cli/config.h"
+#include "cli/duration.h"
+#include "cli/message.h"
+#include "lock/deadline.h"
+#include "lock/tick.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sysexits.h>
+
+#define DEFAULT_TTL (30 * SECOND)
+
+static const char *parse_duration(enum option_id id, const char *text, millis *duration)
+{
+    if (strcasecmp(text, "forever") == 0) {
+        *duration = FOREVER;
+        const bool is_allowed = id == OPT_WAIT || id == OPT_TTL || id == OPT_STANDBY;
+        return is_allowed ? NULL : "is not possible here; give a duration";
+    }
+    const char *complaint = duration_parse(text, duration);
+    if (complaint)
+        return complaint;
+    if (id == OPT_TTL && *duration < MIN_TTL)
+        return "is too short; the least is 500ms";
+    if ((id == OPT_ONCE_PER || id == OPT_REDIS_TIMEOUT || id == OPT_MAX_AGE) && !*duration)
+        return "is too short; it must be above 0";
+    if (id == OPT_ONCE_PER && !tick_period_is_valid(*duration))
+        return "must divide a day (as 5m or 8h do), or be whole days";
+    return NULL;
+}
+
+static const char *parse_number(enum option_id id, const char *text, int64_t *number)
+{
+    if (id == OPT_LIMIT)
+        return number_parse(text, 1, MAX_SLOTS, number) ? NULL : "is not a number from 1 to 1024";
+    return number_parse(text, 0, UINT8_MAX, number) ? NULL : "is not a number from 0 to 255";
+}
+
+char *settings_judge(enum option_id id, const char *text)
+{
+    const char *type = option_specs[id].argument;
+    int64_t number = 0;
+    if (!type || id == OPT_PREFIX)
+        return NULL;
+    if (!*text)
+        return xstrdup("the value is empty");
+    if (id == OPT_URL)
+        return servers_judge_urls(text);
+    if (id == OPT_TOKEN && strcmp(text, SLOTS_MARKER) == 0)
+        return xstrdup("this value is reserved");
+    const char *complaint = strcmp(type, "D") == 0   ? parse_duration(id, text, &number)
+                            : strcmp(type, "N") == 0 ? parse_number(id, text, &number)
+                                                     : NULL;
+    return complaint ? xformat("'%s' %s", text, complaint) : NULL;
+}
+
+static void judge_all(const struct values *values)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const struct value *value = &values->of[id];
+        const char *complaint = value->text ? settings_judge(id, value->text) : NULL;
+        if (complaint)
+            message_usage("%s: %s", value->origin, complaint);
+    }
+}
+
+static millis duration_of(const struct values *values, enum option_id id, millis otherwise)
+{
+    if (values->of[id].text)
+        parse_duration(id, values->of[id].text, &otherwise);
+    return otherwise;
+}
+
+static int64_t number_of(const struct values *values, enum option_id id, int64_t otherwise)
+{
+    if (values->of[id].text)
+        parse_number(id, values->of[id].text, &otherwise);
+    return otherwise;
+}
+
+static void convert(struct settings *settings)
+{
+    const struct values *values = &settings->values;
+    const struct value *of = values->of;
+    const bool is_cron = of[OPT_CRON].text != NULL;
+    const millis ttl = duration_of(values, OPT_TTL, DEFAULT_TTL);
+    /* A server that has forgotten its locks must sit out until they would have lapsed. */
+    const millis quorum_uptime = ttl == FOREVER ? DEFAULT_TTL : ttl;
+    settings->terms = (struct terms){
+        .prefix = of[OPT_PREFIX].text ? of[OPT_PREFIX].text : "redlock:",
+        .name = settings->arguments.name,
+        .token = of[OPT_TOKEN].text,
+        .enclosing = getenv(ENCLOSING_VARIABLE),
+        .ttl = settings->arguments.mode == MODE_RELEASE ? 0 : ttl,
+        .min_hold = duration_of(values, OPT_MIN_HOLD, 0),
+        .min_uptime = duration_of(values, OPT_MIN_UPTIME,
+                                  settings->servers.count > 1 ? quorum_uptime : 2 * SECOND),
+        .period = duration_of(values, OPT_ONCE_PER, is_cron ? MINUTE : 0),
+        .limit = number_of(values, OPT_LIMIT, 1),
+        .reclaims_expired = of[OPT_RECLAIM_EXPIRED].text != NULL,
+    };
+    settings->redis_timeout = duration_of(values, OPT_REDIS_TIMEOUT, 5 * SECOND);
+    settings->wait = duration_of(values, OPT_WAIT, 0);
+    settings->standby = duration_of(values, OPT_STANDBY, 0);
+    /* As for timeout(1), 0 means no limit. */
+    const millis max_runtime = duration_of(values, OPT_MAX_RUNTIME, 0);
+    settings->max_runtime = max_runtime ? max_runtime : FOREVER;
+    settings->kill_after = duration_of(values, OPT_KILL_AFTER, 5 * SECOND);
+    settings->max_age = duration_of(values, OPT_MAX_AGE, 0);
+    settings->conflict_status =
+        (int)number_of(values, OPT_CONFLICT_EXIT_CODE, is_cron ? 0 : EX_TEMPFAIL);
+    settings->report = of[OPT_REPORT].text;
+    settings->wants_json = of[OPT_JSON].text != NULL;
+}
+
+static void check_combinations(const struct settings *settings)
+{
+    const struct value *of = settings->values.of;
+    const struct terms *terms = &settings->terms;
+    const enum mode mode = settings->arguments.mode;
+    if (terms->limit > 1 && settings->servers.count > 1)
+        message_usage("--limit does not work with a quorum, whose servers could disagree on slots");
+    if (terms->limit > 1 && terms->period)
+        message_usage(
+            "--limit does not work with a tick (--cron or --once-per), which has one run");
+    if (of[OPT_STANDBY].text && !terms->period)
+        message_usage("--standby needs a tick: add --cron or --once-per");
+    if (mode == MODE_RUN && terms->ttl == FOREVER)
+        message_usage("%s: 'forever' is only for --acquire and --renew; a running command's lease "
+                      "is renewed anyway",
+                      of[OPT_TTL].origin);
+    /* A file's ttl is meant for leases that get renewed, and would end this one early. */
+    if ((mode == MODE_ACQUIRE || mode == MODE_RENEW) && of[OPT_TTL].source < SOURCE_ENVIRONMENT)
+        message_usage("--%s needs --ttl, because nothing renews the lock; 'forever' is allowed",
+                      options_mode_name(mode));
+    if ((mode == MODE_RENEW || mode == MODE_RELEASE) && !terms->token)
+        message_usage("--%s needs --token, as printed by --acquire", options_mode_name(mode));
+}
+
+void settings_load(struct settings *settings, int argc, char **argv)
+{
+    struct values *values = &settings->values;
+    arguments_parse(&settings->arguments, values, argc, argv);
+    if (values->of[OPT_QUIET].text || values->of[OPT_VERBOSE].text)
+        message_set_verbosity(values->of[OPT_QUIET].text ? VERBOSITY_QUIET : VERBOSITY_VERBOSE);
+    values_read_environment(values);
+    judge_all(values);
+    config_load(values, settings_judge);
+    servers_load(&settings->servers, values);
+    convert(settings);
+    check_combinations(settings);
+}

@@ -1,0 +1,32 @@
+/* What the user asked for: command line, environment and files, merged, typed and checked. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "cli/servers.h"
+#include "lock/lease.h"
+
+struct settings {
+    struct values values;
+    struct arguments arguments;
+    struct servers servers;
+    struct terms terms;
+    millis redis_timeout;
+    millis wait;
+    millis standby;
+    millis max_runtime; /* FOREVER for none */
+    millis kill_after;
+    millis max_age; /* 0 for none */
+    int conflict_status;
+    const char *report; /* or NULL */
+    bool wants_json;
+};
+
+/* The variable in which COMMAND inherits the run ids of all wrappers around it. */
+#define ENCLOSING_VARIABLE "REDLOCK_RUN_IDS"
+
+/* Exits with EX_USAGE on any mistake, before Redis has been touched. `settings` starts out zeroed,
+ * and lasts as long as the process. */
+void settings_load(struct settings *settings, int argc, char **argv);
+
+/* A config_judge, for any option. */
+char *settings_judge(enum option_id id, const char *text);

@@ -1,0 +1,78 @@
+#include "cli/table.h"
+
+#include "cli/text.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    GUTTER = 2,
+    /* A longer cell pushes its own row out, rather than widening all. */
+    WIDEST_COLUMN = 64,
+};
+
+struct cell {
+    char *text;
+    size_t width;
+    enum colour colour;
+};
+
+void table_add(struct table *table, enum colour colour, const char *format, ...)
+{
+    char *raw = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&raw, format, arguments);
+    va_end(arguments);
+    char *text = text_printable(allocated(length < 0 ? NULL : raw));
+    free(raw);
+    table->cells = xgrow(table->cells, table->count, sizeof *table->cells);
+    table->cells[table->count++] = (struct cell){text, text_width(text), colour};
+}
+
+void table_heading(struct table *table, const char *const *names)
+{
+    for (size_t i = 0; i < table->columns; i++)
+        table_add(table, COLOUR_HEADING, "%s", names[i]);
+}
+
+static bool wants_colour(void)
+{
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(refusal && *refusal) &&
+           !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+void table_print(struct table *table)
+{
+    static const char *const codes[] = {
+        [COLOUR_HEADING] = "1", [COLOUR_GOOD] = "32", [COLOUR_NOTABLE] = "33", [COLOUR_BAD] = "31"};
+    const bool is_coloured = wants_colour();
+    size_t *widths = xcalloc(table->columns, sizeof *widths);
+    for (size_t i = 0; i < table->count; i++) {
+        const size_t width = table->cells[i].width;
+        if (width > widths[i % table->columns] && width <= WIDEST_COLUMN)
+            widths[i % table->columns] = width;
+    }
+    for (size_t i = 0; i < table->count; i++) {
+        const struct cell *cell = &table->cells[i];
+        const size_t width = widths[i % table->columns];
+        if (is_coloured && cell->colour)
+            printf("\033[%sm%s\033[0m", codes[cell->colour], cell->text);
+        else
+            fputs(cell->text, stdout);
+        if ((i + 1) % table->columns == 0)
+            putchar('\n');
+        else
+            printf("%*s", (int)(width > cell->width ? width - cell->width : 0) + GUTTER, "");
+        free(cell->text);
+    }
+    free(widths);
+    free(table->cells);
+    *table = (struct table){.columns = table->columns};
+}

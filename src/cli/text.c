@@ -1,0 +1,92 @@
+#include "cli/text.h"
+
+#include "base/memory.h"
+
+#include <locale.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <wchar.h>
+
+/* The length of the character at `text`, or 0 if it is not valid UTF-8. */
+static size_t decode(const char *text, uint32_t *code)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    *code = *bytes;
+    if (*bytes < 0x80)
+        return 1;
+    if (*bytes < 0xc0 || *bytes >= 0xf8)
+        return 0;
+    const size_t length = *bytes < 0xe0 ? 2 : *bytes < 0xf0 ? 3 : 4;
+    *code &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (bytes[i] & 0x3fU);
+    }
+    const bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < least[length] || *code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+static bool is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+static char *rewrite(const char *text, bool for_terminal)
+{
+    char *result = xcalloc(strlen(text) + 1, sizeof "\\xNN" - 1);
+    char *end = result;
+    while (*text) {
+        uint32_t code = 0;
+        const size_t length = decode(text, &code);
+        if (length && !(for_terminal && is_control(code))) {
+            end = mempcpy(end, text, length);
+            text += length;
+            continue;
+        }
+        if (for_terminal)
+            format_into(end, sizeof "\\xNN", "\\x%02x", (unsigned char)*text);
+        else
+            format_into(end, sizeof "\\xNN", "\xef\xbf\xbd");
+        end += strlen(end);
+        text++;
+    }
+    return result;
+}
+
+char *text_printable(const char *text)
+{
+    return rewrite(text, true);
+}
+
+char *text_valid(const char *text)
+{
+    return rewrite(text, false);
+}
+
+static size_t width_of(uint32_t code)
+{
+    /* Our output is UTF-8, whatever the caller's locale. */
+    static locale_t utf8;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    const locale_t before = uselocale(utf8);
+    const int width = wcwidth((wchar_t)code);
+    uselocale(before);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+size_t text_width(const char *text)
+{
+    size_t width = 0;
+    while (*text) {
+        uint32_t code = 0;
+        const size_t length = decode(text, &code);
+        width += length > 1 ? width_of(code) : 1;
+        text += length ? length : 1;
+    }
+    return width;
+}
