@@ -1,0 +1,14 @@
+/* Getting the lock: bidding, waiting in line, standing by, and saying what is in the way. */
+#pragma once
+
+#include "cli/settings.h"
+
+/* The record of a run that starts now. Its strings last, and are not to be freed. */
+struct record acquire_new_record(const struct settings *settings, enum holder_kind kind, pid_t pid);
+
+/* True if the lease has begun. Otherwise nothing of ours is left in Redis, the user has been told,
+ * and the lease's record has its outcome and exit code; after an interruption it has neither. */
+bool acquire_lock(struct lease *lease, const struct settings *settings);
+
+/* Returns a lock that we turn out to have no use for, tick and all. */
+void acquire_give_back(struct lease *lease);

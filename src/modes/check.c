@@ -1,0 +1,168 @@
+/* --check: shows the settings and a diagnosis. */
+#include "cli/duration.h"
+#include "cli/json.h"
+#include "cli/phrase.h"
+#include "cli/table.h"
+#include "modes/diagnosis.h"
+#include "modes/modes.h"
+#include "modes/reach.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MASK "***"
+
+struct shown_setting {
+    const char *name;
+    char *value;
+    const char *source;
+};
+
+struct shown_settings {
+    struct shown_setting all[OPTION_COUNT + MAX_SERVERS];
+    size_t count;
+};
+
+static char *masked_url(const struct url *url)
+{
+    char *bare = url_display(url);
+    const char *host = strstr(bare, "://");
+    if (!host || !(url->user || url->password))
+        return bare;
+    char *masked = xformat("%.*s://%s%s@%s", (int)(host - bare), bare, url->user ? url->user : "",
+                           url->password ? ":" MASK : "", host + strlen("://"));
+    free(bare);
+    return masked;
+}
+
+/* NULL if the setting has no value. */
+static char *value_of(const struct settings *settings, enum option_id id)
+{
+    const char *text = settings->values.of[id].text;
+    if (text)
+        return xstrdup(id == OPT_PASSWORD ? MASK : text);
+    if (id == OPT_PREFIX)
+        return xstrdup(settings->terms.prefix);
+    const millis duration = id == OPT_TTL             ? settings->terms.ttl
+                            : id == OPT_REDIS_TIMEOUT ? settings->redis_timeout
+                            : id == OPT_MIN_UPTIME    ? settings->terms.min_uptime
+                                                      : ABSENT;
+    return duration == ABSENT ? NULL : xstrdup(duration_show(duration).text);
+}
+
+static void gather(struct shown_settings *shown, const struct settings *settings)
+{
+    const struct value *of = settings->values.of;
+    for (size_t i = 0; i < settings->servers.count; i++)
+        shown->all[shown->count++] = (struct shown_setting){
+            "url", masked_url(&settings->servers.urls[i]), of[OPT_URL].origin};
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const bool is_shown = (option_specs[id].is_setting && id != OPT_URL) || id == OPT_CONFIG;
+        char *value = is_shown ? value_of(settings, id) : NULL;
+        if (value)
+            shown->all[shown->count++] = (struct shown_setting){
+                option_specs[id].name, value, of[id].origin ? of[id].origin : "default"};
+    }
+}
+
+static const char *known(const char *text)
+{
+    return *text ? text : NULL;
+}
+
+static void print_server(struct table *table, const struct examined *server)
+{
+    const struct probe *probe = &server->probe;
+    table_add(table, COLOUR_NONE, "%s", server->address);
+    table_add(table, COLOUR_NONE, "%s %s", phrase_or_dash(known(probe->product)), probe->version);
+    table_add(table, COLOUR_NONE, "%s", phrase_or_dash(known(probe->role)));
+    if (server->fault.kind) {
+        table_add(table, COLOUR_NONE, "-");
+        table_add(table, COLOUR_NONE, "-");
+        table_add(table, COLOUR_BAD, "%s", server->fault.cause);
+    } else {
+        table_add(table, COLOUR_NONE, "%.2fms", (double)probe->latency_us / 1000);
+        table_add(table, COLOUR_NONE, "%c%s", probe->clock_offset < 0 ? '-' : '+',
+                  duration_show(llabs(probe->clock_offset)).text);
+        table_add(table, COLOUR_GOOD, "reachable");
+    }
+}
+
+static void print_text(const struct shown_settings *shown, const struct diagnosis *diagnosis)
+{
+    struct table table = {.columns = 3};
+    table_heading(&table, (const char *[]){"SETTING", "VALUE", "FROM"});
+    for (size_t i = 0; i < shown->count; i++) {
+        table_add(&table, COLOUR_NONE, "%s", shown->all[i].name);
+        table_add(&table, COLOUR_NONE, "%s", shown->all[i].value);
+        table_add(&table, COLOUR_NONE, "%s", shown->all[i].source);
+    }
+    table_print(&table);
+    putchar('\n');
+
+    table.columns = 6;
+    table_heading(
+        &table, (const char *[]){"SERVER", "VERSION", "ROLE", "LATENCY", "CLOCK OFFSET", "STATE"});
+    for (size_t i = 0; i < diagnosis->server_count; i++)
+        print_server(&table, &diagnosis->servers[i]);
+    table_print(&table);
+    putchar('\n');
+
+    table.columns = 1;
+    for (size_t i = 0; i < diagnosis->warning_count; i++)
+        table_add(&table, COLOUR_NOTABLE, "warning: %s", diagnosis->warnings[i]);
+    if (!diagnosis->fault.kind)
+        table_add(&table, COLOUR_GOOD, "ok: acquired and released a scratch lock");
+    table_print(&table);
+}
+
+static json_t *json_of_fault(const struct fault *fault)
+{
+    return json_of_text(fault->kind ? fault->cause : NULL);
+}
+
+static json_t *json_of_server(const struct examined *server)
+{
+    const struct probe *probe = &server->probe;
+    const bool is_up = !server->fault.kind;
+    return json_pack("{so sb so so so so so}", "address", json_of_text(server->address),
+                     "reachable", is_up, "error", json_of_fault(&server->fault), "version",
+                     json_of_text(known(probe->version)), "role", json_of_text(known(probe->role)),
+                     "latency_ms",
+                     is_up ? json_real((double)probe->latency_us / 1000) : json_null(),
+                     "clock_offset_ms", is_up ? json_integer(probe->clock_offset) : json_null());
+}
+
+static void print_json(const struct shown_settings *shown, const struct diagnosis *diagnosis)
+{
+    json_t *settings = json_array();
+    json_t *servers = json_array();
+    json_t *warnings = json_array();
+    for (const struct shown_setting *one = shown->all; one < shown->all + shown->count; one++)
+        json_array_append_new(settings, json_pack("{ss so so}", "name", one->name, "value",
+                                                  json_of_text(one->value), "source",
+                                                  json_of_text(one->source)));
+    for (size_t i = 0; i < diagnosis->server_count; i++)
+        json_array_append_new(servers, json_of_server(&diagnosis->servers[i]));
+    for (size_t i = 0; i < diagnosis->warning_count; i++)
+        json_array_append_new(warnings, json_of_text(diagnosis->warnings[i]));
+    json_print(allocated(json_pack("{sb so so so so}", "ok", !diagnosis->fault.kind, "error",
+                                   json_of_fault(&diagnosis->fault), "settings", settings,
+                                   "servers", servers, "warnings", warnings)),
+               stdout);
+}
+
+int mode_check(const struct settings *settings)
+{
+    struct shown_settings shown = {0};
+    gather(&shown, settings);
+    struct diagnosis diagnosis = diagnosis_make(settings);
+    (settings->wants_json ? print_json : print_text)(&shown, &diagnosis);
+    fflush(stdout);
+    const int status = diagnosis.fault.kind ? reach_failed(&diagnosis.fault) : 0;
+    diagnosis_free(&diagnosis);
+    for (size_t i = 0; i < shown.count; i++)
+        free(shown.all[i].value);
+    return status;
+}

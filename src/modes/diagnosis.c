@@ -1,0 +1,186 @@
+#include "modes/diagnosis.h"
+
+#include "cli/duration.h"
+#include "lock/claim.h"
+#include "modes/acquire.h"
+#include "modes/reach.h"
+#include "redis/shards.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct examined *add_server(struct diagnosis *diagnosis, const struct link *link, size_t url)
+{
+    struct examined *server = &diagnosis->servers[diagnosis->server_count++];
+    address_format(link_address(link), server->address);
+    server->url = url;
+    return server;
+}
+
+static void examine_servers(struct diagnosis *diagnosis, const struct settings *settings)
+{
+    struct quorum quorum;
+    struct fault faults[MAX_SERVERS];
+    const millis timeout = reach_timeout(settings);
+    reach_quorum(&quorum, settings);
+    struct shards shards = shards_find(quorum.links, quorum.count, quorum.count, timeout, faults);
+    diagnosis->servers = xcalloc(shards.count + quorum.count, sizeof *diagnosis->servers);
+    struct batch *batches = xcalloc(shards.count, sizeof *batches);
+    size_t count = 0;
+    for (size_t url = 0; url < quorum.count; url++) {
+        if (faults[url].kind)
+            add_server(diagnosis, quorum.links[url], url)->fault = faults[url];
+        for (const struct shard *shard = shards.all; shard < shards.all + shards.count; shard++)
+            if (shard->server == url)
+                batches[count++] =
+                    probe_batch(&add_server(diagnosis, shard->link, url)->probe, shard->link, url);
+    }
+    batch_run(batches, count, quorum.count, timeout);
+    for (size_t i = 0, next = 0; i < diagnosis->server_count && next < count; i++)
+        if (batches[next].context == &diagnosis->servers[i].probe)
+            diagnosis->servers[i].fault = batches[next++].fault;
+    free(batches);
+    shards_free(&shards);
+    quorum_free(&quorum);
+}
+
+static struct fault try_scratch_lock(const struct settings *settings)
+{
+    char name[64];
+    format_into(name, sizeof name, "redlock-run-check-%" PRId64 "-%d", clock_now_us(), getpid());
+    const struct terms terms = {.prefix = settings->terms.prefix,
+                                .name = name,
+                                .ttl = 10 * SECOND,
+                                .limit = 1,
+                                .is_scratch = true};
+    struct record record = acquire_new_record(settings, HELD_BY_ACQUIRE, getpid());
+    struct quorum quorum;
+    struct lease lease;
+    reach_quorum(&quorum, settings);
+    lease_init(&lease, &quorum, &terms, &record);
+    struct answer answer =
+        claim_bid(&lease, &(struct bid){.is_last = true}, clock_now() + reach_timeout(settings));
+    record.outcome = OUTCOME_SUCCEEDED;
+    if (answer.verdict == VERDICT_YES &&
+        lease_release(&lease, clock_now() + reach_timeout(settings)) != RESULT_WON)
+        answer.fault = quorum_fault(&quorum);
+    else if (answer.verdict > VERDICT_YES)
+        fault_set(&answer.fault, FAULT_LASTING, "a new lock was not granted");
+    record_free(&answer.holder);
+    lease_free(&lease);
+    quorum_free(&quorum);
+    return answer.fault;
+}
+
+/* Without a majority to ask, a scratch lock would only make the user wait for the same news again.
+ */
+static struct fault reachability(const struct diagnosis *diagnosis, size_t url_count)
+{
+    struct fault faults[MAX_SERVERS] = {0};
+    size_t failing = 0;
+    for (size_t i = 0; i < diagnosis->server_count; i++) {
+        const struct examined *server = &diagnosis->servers[i];
+        if (server->fault.kind && !faults[server->url].kind) {
+            faults[server->url] = server->fault;
+            failing++;
+        }
+    }
+    return url_count - failing > url_count / 2 ? (struct fault){0}
+                                               : quorum_sum_up(faults, url_count);
+}
+
+static void warn(struct diagnosis *diagnosis, char *warning)
+{
+    diagnosis->warnings = xgrow(diagnosis->warnings, diagnosis->warning_count, sizeof warning);
+    diagnosis->warnings[diagnosis->warning_count++] = warning;
+}
+
+static void warn_of_server(struct diagnosis *diagnosis, const struct examined *server)
+{
+    const struct probe *probe = &server->probe;
+    const char *address = server->address;
+    if (server->fault.kind) {
+        if (!diagnosis->fault.kind)
+            warn(diagnosis,
+                 xformat("%s is out, so the quorum has less to spare; repair it", address));
+        return;
+    }
+    if (!probe->allows_info)
+        warn(diagnosis,
+             xformat("%s denies INFO, so --min-uptime cannot hold newcomers back after a "
+                     "restart; add +info to the user's ACL",
+                     address));
+    if (*probe->eviction_policy && strcmp(probe->eviction_policy, "noeviction") != 0)
+        warn(diagnosis, xformat("%s has the eviction policy %s, and may evict a held lock; set "
+                                "maxmemory-policy noeviction",
+                                address, probe->eviction_policy));
+    if (probe->allows_info && !probe->has_append_only_file)
+        warn(diagnosis, xformat("%s has no persistence by append-only file, so a restart forgets "
+                                "recent ticks and history; set appendonly yes",
+                                address));
+    if (llabs(probe->clock_offset) > HOUR)
+        warn(diagnosis, xformat("the clock of %s is %s from ours, so ticks are refused; use NTP",
+                                address, duration_show(llabs(probe->clock_offset)).text));
+}
+
+static bool is_listed_earlier(const struct diagnosis *diagnosis, const struct examined *server)
+{
+    for (const struct examined *earlier = diagnosis->servers; earlier->url < server->url; earlier++)
+        if (strcmp(earlier->address, server->address) == 0 ||
+            (*server->probe.run_id && strcmp(earlier->probe.run_id, server->probe.run_id) == 0))
+            return true;
+    return false;
+}
+
+static void warn_of_servers(struct diagnosis *diagnosis, size_t url_count)
+{
+    bool is_twin[MAX_SERVERS] = {0};
+    size_t voters = url_count;
+    for (size_t i = 0; i < diagnosis->server_count; i++) {
+        const struct examined *server = &diagnosis->servers[i];
+        if (!is_listed_earlier(diagnosis, server)) {
+            warn_of_server(diagnosis, server);
+        } else if (!is_twin[server->url]) {
+            is_twin[server->url] = true;
+            voters--;
+            warn(diagnosis, xformat("%s is the same server as an earlier URL's, and has one vote; "
+                                    "list it once",
+                                    server->address));
+        }
+    }
+    if (voters % 2 == 0)
+        warn(diagnosis, xformat("an even quorum of %zu survives no more failures than one of %zu; "
+                                "use an odd number of servers",
+                                voters, voters - 1));
+}
+
+static void warn_of_password_file(struct diagnosis *diagnosis, const char *path)
+{
+    struct stat status;
+    if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & S_IROTH)
+        warn(diagnosis, xformat("the password file %s is world-readable; chmod o-r it", path));
+}
+
+struct diagnosis diagnosis_make(const struct settings *settings)
+{
+    struct diagnosis diagnosis = {0};
+    examine_servers(&diagnosis, settings);
+    diagnosis.fault = reachability(&diagnosis, settings->servers.count);
+    if (!diagnosis.fault.kind)
+        diagnosis.fault = try_scratch_lock(settings);
+    warn_of_servers(&diagnosis, settings->servers.count);
+    warn_of_password_file(&diagnosis, settings->values.of[OPT_PASSWORD_FILE].text);
+    warn_of_password_file(&diagnosis, settings->values.of[OPT_SENTINEL_PASSWORD_FILE].text);
+    return diagnosis;
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+    for (size_t i = 0; i < diagnosis->warning_count; i++)
+        free(diagnosis->warnings[i]);
+    free(diagnosis->warnings);
+    free(diagnosis->servers);
+}

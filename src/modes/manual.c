@@ -1,0 +1,118 @@
+/* Holding a lock across steps: --acquire, --renew and --release. */
+#include "cli/message.h"
+#include "cli/phrase.h"
+#include "cli/report.h"
+#include "job/signals.h"
+#include "modes/acquire.h"
+#include "modes/modes.h"
+#include "modes/reach.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+struct interruption {
+    int fd;
+    int signal;
+};
+
+static bool is_interrupted(void *context)
+{
+    struct interruption *interruption = context;
+    struct signalfd_siginfo info;
+    while (!interruption->signal && signals_next(interruption->fd, &info))
+        if (signals_is_fatal((int)info.ssi_signo))
+            interruption->signal = (int)info.ssi_signo;
+    return interruption->signal != 0;
+}
+
+/* A lock whose token nobody has could only wait for its ttl, which may be for ever. */
+static void hand_over(struct lease *lease, struct interruption *interruption)
+{
+    struct record *record = lease->record;
+    quorum_linger(lease->quorum, true, clock_now() + UNATTENDED_LINGER);
+    if (is_interrupted(interruption)) {
+        acquire_give_back(lease);
+    } else if (dprintf(STDOUT_FILENO, "%s\n", lease->token) < 0) {
+        const int error = errno;
+        acquire_give_back(lease);
+        message_error("cannot write the token to stdout, so gave the lock back: %s",
+                      strerror(error));
+        record->outcome = OUTCOME_NOT_STARTED;
+        record->exit_code = EX_OSERR;
+    } else {
+        record->outcome = OUTCOME_SUCCEEDED;
+        record->exit_code = 0;
+    }
+}
+
+int mode_acquire(const struct settings *settings)
+{
+    /* The holder is the script that called us. */
+    struct record record = acquire_new_record(settings, HELD_BY_ACQUIRE, getppid());
+    if (settings->report)
+        report_check(settings->report);
+    signals_take_over();
+    struct interruption interruption = {.fd = signals_open()};
+    if (interruption.fd < 0) {
+        message_error("cannot watch for signals: %s", strerror(errno));
+        return EX_OSERR;
+    }
+    struct quorum quorum;
+    struct lease lease;
+    reach_quorum(&quorum, settings);
+    quorum_watch(&quorum, interruption.fd, is_interrupted, &interruption);
+    lease_init(&lease, &quorum, &settings->terms, &record);
+    if (acquire_lock(&lease, settings))
+        hand_over(&lease, &interruption);
+    lease_free(&lease);
+    quorum_free(&quorum);
+
+    const bool was_interrupted = !record.outcome;
+    if (was_interrupted) {
+        record.outcome = OUTCOME_NOT_STARTED;
+        record.exit_code = 128 + interruption.signal;
+    }
+    if (settings->report)
+        report_write(settings->report, settings->terms.name, &record);
+    if (was_interrupted)
+        signals_die(interruption.signal);
+    return (int)record.exit_code;
+}
+
+static int tell_refusal(const struct quorum *quorum)
+{
+    struct record wrapper = record_read(reply_field(quorum_spokesman(quorum)->reply, "holder"));
+    if (wrapper.host)
+        message_error("%s, whose command is still running; --revoke stops it",
+                      phrase_holder(&wrapper).text);
+    else
+        message_error("not held with this token: it has expired, or belongs to somebody else");
+    record_free(&wrapper);
+    return EXIT_LOST;
+}
+
+int mode_renew_or_release(const struct settings *settings)
+{
+    struct record record = record_read(NULL);
+    struct quorum quorum;
+    struct lease lease;
+    reach_quorum(&quorum, settings);
+    lease_init(&lease, &quorum, &settings->terms, &record);
+    const enum result result = lease_by_token(&lease, clock_now() + reach_timeout(settings));
+    const bool renews = settings->arguments.mode == MODE_RENEW;
+    int status = 0;
+    if (result == RESULT_REFUSED) {
+        status = tell_refusal(&quorum);
+    } else if (result == RESULT_WON || (result == RESULT_DIVIDED && !renews)) {
+        message_step("%s", renews ? "renewed" : "released");
+    } else {
+        const struct fault fault = quorum_fault(&quorum);
+        status = reach_failed(&fault);
+    }
+    lease_free(&lease);
+    quorum_free(&quorum);
+    return status;
+}

@@ -1,0 +1,92 @@
+/* --metrics: Prometheus's text format. Alert rules depend on these names. */
+#include "cli/text.h"
+#include "modes/modes.h"
+#include "modes/reach.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Each of these gives NAN for a lock that has no such figure. */
+
+static double held(const struct view *view)
+{
+    return view->holders.count > 0;
+}
+
+static double waiters(const struct view *view)
+{
+    return (double)view->waiters;
+}
+
+static double seconds(millis time)
+{
+    return time < 0 ? NAN : (double)time / SECOND;
+}
+
+static double last_start(const struct view *view)
+{
+    const struct record *last = view_last_run(view);
+    millis newest = last ? last->started_at : ABSENT;
+    for (size_t i = 0; i < view->holders.count; i++)
+        newest = millis_max(newest, view->holders.all[i].record.started_at);
+    return seconds(newest);
+}
+
+static double last_success(const struct view *view)
+{
+    const struct record *success = view_last_success(view);
+    return success ? seconds(success->started_at + success->duration) : NAN;
+}
+
+static double last_duration(const struct view *view)
+{
+    return view_last_run(view) ? seconds(view_last_run(view)->duration) : NAN;
+}
+
+static double last_exit_code(const struct view *view)
+{
+    return view_last_run(view) ? (double)view_last_run(view)->exit_code : NAN;
+}
+
+static const struct metric {
+    const char *name;
+    double (*measure)(const struct view *view);
+    const char *help;
+} metrics[] = {
+    {"redlock_held", held, "Whether the lock is held."},
+    {"redlock_waiters", waiters, "How many wait in line for the lock."},
+    {"redlock_last_start_timestamp_seconds", last_start, "When the newest run started."},
+    {"redlock_last_success_timestamp_seconds", last_success, "When the last successful run ended."},
+    {"redlock_last_duration_seconds", last_duration, "How long the last finished run took."},
+    {"redlock_last_exit_code", last_exit_code,
+     "The exit status of the last finished run; -1 if it vanished."},
+};
+
+static void print_sample(const char *metric, const char *name, double value)
+{
+    char *label = text_printable(name);
+    printf("%s{name=\"", metric);
+    for (const char *letter = label; *letter; letter++) {
+        if (*letter == '"' || *letter == '\\')
+            putchar('\\');
+        putchar(*letter);
+    }
+    printf("\"} %.14g\n", value);
+    free(label);
+}
+
+int mode_metrics(const struct settings *settings)
+{
+    struct catalog catalog = reach_all(settings, "*");
+    for (const struct metric *metric = metrics; metric < metrics + COUNT(metrics); metric++) {
+        printf("# HELP %s %s\n# TYPE %s gauge\n", metric->name, metric->help, metric->name);
+        for (size_t i = 0; i < catalog.count; i++) {
+            const double value = metric->measure(&catalog.views[i]);
+            if (!isnan(value))
+                print_sample(metric->name, catalog.views[i].name, value);
+        }
+    }
+    catalog_free(&catalog);
+    return 0;
+}

@@ -1,0 +1,21 @@
+/* One function for each mode. Each returns the exit status. */
+#pragma once
+
+#include "cli/settings.h"
+
+enum {
+    EXIT_TIMED_OUT = 124,
+    EXIT_LOST = 125,
+};
+
+int mode_run(const struct settings *settings);
+
+int mode_acquire(const struct settings *settings);
+int mode_renew_or_release(const struct settings *settings);
+
+int mode_status(const struct settings *settings);
+int mode_list(const struct settings *settings);
+int mode_history(const struct settings *settings);
+int mode_metrics(const struct settings *settings);
+int mode_revoke(const struct settings *settings);
+int mode_check(const struct settings *settings);

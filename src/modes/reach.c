@@ -1,0 +1,54 @@
+#include "modes/reach.h"
+
+#include "cli/message.h"
+
+#include <stdlib.h>
+#include <sysexits.h>
+
+void reach_quorum(struct quorum *quorum, const struct settings *settings)
+{
+    const struct servers *servers = &settings->servers;
+    quorum_init(quorum, servers->urls, servers->count, servers->sentinel_password);
+    quorum_set_patience(quorum, millis_max(millis_min(SECOND, settings->redis_timeout / 3), 1),
+                        settings->redis_timeout);
+}
+
+millis reach_timeout(const struct settings *settings)
+{
+    return settings->redis_timeout - millis_min(settings->redis_timeout / 8, 200);
+}
+
+int reach_failed(const struct fault *fault)
+{
+    const bool is_denied = fault->kind == FAULT_DENIED;
+    message_error("%s: %s", is_denied ? "access to Redis denied" : "Redis is unavailable",
+                  fault->cause);
+    return is_denied ? EX_NOPERM : EX_UNAVAILABLE;
+}
+
+static struct catalog or_exit(struct catalog catalog, struct quorum *quorum)
+{
+    quorum_free(quorum);
+    if (catalog.fault.kind) {
+        catalog_free(&catalog);
+        exit(reach_failed(&catalog.fault));
+    }
+    return catalog;
+}
+
+struct catalog reach_one(const struct settings *settings, int64_t runs)
+{
+    const struct terms *terms = &settings->terms;
+    struct quorum quorum;
+    reach_quorum(&quorum, settings);
+    return or_exit(catalog_one(&quorum, terms->prefix, terms->name, runs, reach_timeout(settings)),
+                   &quorum);
+}
+
+struct catalog reach_all(const struct settings *settings, const char *glob)
+{
+    struct quorum quorum;
+    reach_quorum(&quorum, settings);
+    return or_exit(catalog_all(&quorum, settings->terms.prefix, glob, reach_timeout(settings)),
+                   &quorum);
+}
