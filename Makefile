@@ -1,5 +1,6 @@
 VERSION = 1.0.0
 
+PREFIX ?= /usr/local
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
@@ -20,11 +21,20 @@ LINKAGE_yes = -Wl,-Bstatic
 LIBS = $(LINKAGE_$(STATIC_LIBRARIES)) $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -Wl,-Bdynamic \
 	-pthread -ldl $(LDLIBS)
 
+BUILD_PACKAGES = build-essential pkg-config libhiredis-dev uuid-dev libinih-dev libjansson-dev \
+	libssl-dev
+TEST_PACKAGES = redis-server redis-tools bats parallel libcmocka-dev python3 python3-redis faketime \
+	procps openssl jq tzdata time strace prometheus busybox zsh fish bash-completion etcd-server \
+	etcd-client
+LINT_PACKAGES = clang clang-format clang-tidy libclang-rt-dev shellcheck lua-check python3-pyflakes \
+	mandoc
+PACKAGES = $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
+
 BINARY = $(BUILD)/redlock-run
 MODULES = $(patsubst src/%.c,$(BUILD)/%.o,$(wildcard src/*/*.c))
 SCRIPTS = $(patsubst src/%.lua,$(BUILD)/%.inc,$(wildcard src/lock/lua/*.lua))
 
-.PHONY: all clean
+.PHONY: all clean deps install uninstall deb
 .DELETE_ON_ERROR:
 
 all: $(BINARY)
@@ -42,6 +52,8 @@ $(BUILD)/%.inc: src/%.lua Makefile
 	sed -E 's/^ +//; /^(--|$$)/d; s/[\\"]/\\&/g; s/.*/"&\\n"/' $< >$@
 
 $(BUILD)/lock/script.o: $(SCRIPTS)
+
+include tests/tests.mk
 
 clean:
 	rm -rf $(BUILD)
