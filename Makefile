@@ -21,15 +21,6 @@ LINKAGE_yes = -Wl,-Bstatic
 LIBS = $(LINKAGE_$(STATIC_LIBRARIES)) $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -Wl,-Bdynamic \
 	-pthread -ldl $(LDLIBS)
 
-BUILD_PACKAGES = build-essential pkg-config libhiredis-dev uuid-dev libinih-dev libjansson-dev \
-	libssl-dev
-TEST_PACKAGES = redis-server redis-tools bats parallel libcmocka-dev python3 python3-redis faketime \
-	procps openssl jq tzdata time strace prometheus busybox zsh fish bash-completion etcd-server \
-	etcd-client
-LINT_PACKAGES = clang clang-format clang-tidy libclang-rt-dev shellcheck lua-check python3-pyflakes \
-	mandoc
-PACKAGES = $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
-
 BINARY = $(BUILD)/redlock-run
 MODULES = $(patsubst src/%.c,$(BUILD)/%.o,$(wildcard src/*/*.c))
 SCRIPTS = $(patsubst src/%.lua,$(BUILD)/%.inc,$(wildcard src/lock/lua/*.lua))
@@ -53,9 +44,73 @@ $(BUILD)/%.inc: src/%.lua Makefile
 
 $(BUILD)/lock/script.o: $(SCRIPTS)
 
-include tests/tests.mk
-
 clean:
 	rm -rf $(BUILD)
+
+# Debian's names. Only the first line is needed to build.
+PACKAGES = build-essential pkg-config libhiredis-dev uuid-dev libinih-dev libjansson-dev libssl-dev \
+	redis-server redis-tools bats parallel libcmocka-dev python3 python3-redis faketime procps \
+	openssl jq tzdata time strace busybox zsh fish bash-completion prometheus etcd-server \
+	etcd-client clang clang-format clang-tidy libclang-rt-dev shellcheck lua-check \
+	python3-pyflakes mandoc
+APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq
+
+deps:
+	@if ! command -v apt-get >/dev/null; then \
+		echo "Install your system's equivalents of these Debian packages:" $(PACKAGES); \
+	elif [ "$$(dpkg-query -Wf '$${db:Status-Status}\n' $(PACKAGES) 2>&1 | sort -u)" != installed ]; then \
+		$(APT) update && $(APT) install -y --no-install-recommends $(PACKAGES); \
+	fi
+
+# In `make -j deps demo`, the compiler must wait for the packages.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+# Each is SOURCE:DESTINATION under PREFIX.
+ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
+DATA = man/redlock-run.1:share/man/man1/redlock-run.1 \
+	man/redlock-run.conf.5:share/man/man5/redlock-run.conf.5 \
+	man/redlock-run.7:share/man/man7/redlock-run.7 \
+	completions/redlock-run.bash:share/bash-completion/completions/redlock-run \
+	completions/_redlock-run:share/zsh/$(ZSH_FOLDER)/_redlock-run \
+	completions/redlock-run.fish:share/fish/vendor_completions.d/redlock-run.fish
+
+install: $(BINARY)
+	install -D -m 755 $(BINARY) "$(DESTDIR)$(PREFIX)/bin/redlock-run"
+	for pair in $(DATA); do \
+		install -D -m 644 "$${pair%:*}" "$(DESTDIR)$(PREFIX)/$${pair#*:}" || exit; \
+	done
+	@case "$(PREFIX)" in /usr | /usr/ | / | "") ;; *) \
+		echo "warning: cron's PATH is /usr/bin:/bin. In a crontab, write" \
+			"$(PREFIX)/bin/redlock-run or set PATH; or install with PREFIX=/usr." >&2 ;; \
+	esac
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/redlock-run"
+	for pair in $(DATA); do rm -f "$(DESTDIR)$(PREFIX)/$${pair#*:}"; done
+
+# Linked to shared libraries, so that their security updates reach it. OpenSSL is loaded at run time,
+# where dpkg-shlibdeps cannot see it.
+MAINTAINER ?= redlock-run maintainers <root@localhost>
+PACKAGE = $(abspath $(BUILD))/deb
+deb:
+	rm -rf $(PACKAGE)/root
+	$(MAKE) BUILD=$(PACKAGE) STATIC_LIBRARIES=no PREFIX=/usr DESTDIR=$(PACKAGE)/root install
+	strip $(PACKAGE)/root/usr/bin/redlock-run
+	gzip -9n $(PACKAGE)/root/usr/share/man/*/*
+	install -D -m 644 README.md $(PACKAGE)/root/usr/share/doc/redlock-run/README.md
+	install -D -m 644 /dev/null $(PACKAGE)/debian/control
+	install -d -m 755 $(PACKAGE)/root/DEBIAN
+	cd $(PACKAGE) && shared=$$(dpkg-shlibdeps -O root/usr/bin/redlock-run) && printf '%s\n' \
+		'Package: redlock-run' 'Version: $(VERSION)' "Architecture: $$(dpkg --print-architecture)" \
+		'Maintainer: $(MAINTAINER)' 'Section: admin' 'Priority: optional' \
+		"Depends: $${shared#*=}, libssl3" \
+		'Description: run a command while holding a lock in Redis' \
+		' Lets every node of a fleet carry the same crontab: each job runs once,' \
+		' and never without its lock.' >root/DEBIAN/control
+	dpkg-deb --root-owner-group --build $(PACKAGE)/root $(BUILD)
+
+include tests/tests.mk
 
 -include $(BUILD)/main.d $(MODULES:.o=.d)
