@@ -47,6 +47,10 @@ static enum fault_kind classify(const char *error)
 
 void fault_from_error(struct fault *fault, const char *error)
 {
+    /* Before AUTH, Redis does not even read a long request. */
+    if (strstr(error, "Protocol error: unauthenticated"))
+        error = "NOAUTH Authentication required.";
+
     /* Which line of which script is of no use to anybody but us. */
     const char *noise = strstr(error, " script: ");
     const bool is_suffix = noise && strstr(noise, ", on @user_script");

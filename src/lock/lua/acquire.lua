@@ -113,7 +113,8 @@ local function join_line()
         return 0
     end
     answer.ticket = request.ticket or digits(now_us)
-    for key, score in pairs({[request.order] = answer.ticket, [request.alive] = now + PLACE_LIFE}) do
+    local scores = {[request.order] = answer.ticket, [request.alive] = now + PLACE_LIFE}
+    for key, score in pairs(scores) do
         redis.call('ZADD', key, digits(score), request.bell)
         redis.call('PEXPIRE', key, PLACE_LIFE)
     end
@@ -138,7 +139,8 @@ local function refuse()
         return 'contended'
     end
     answer.holders = #live
-    answer.holder = live[1] and holders.describe(live[1]) or lock.value and holders.describe_foreign()
+    answer.holder = live[1] and holders.describe(live[1]) or
+                        lock.value and holders.describe_foreign()
     if request.tick_field and request.last then
         if tick and tick.run ~= request.run then
             return 'skipped'

@@ -36,7 +36,8 @@ end
 -- What may be shown of a holder: nothing that would let the reader pass for it.
 function holders.record(holder)
     local record = {}
-    for field in ('kind host pid user program fence tick attempt slot started waited'):gmatch('%S+') do
+    for _, field in ipairs({'kind', 'host', 'pid', 'user', 'program', 'fence', 'tick', 'attempt',
+                            'slot', 'started', 'waited'}) do
         record[field] = holder[field]
     end
     return record
@@ -51,8 +52,8 @@ function holders.describe(holder)
 end
 
 function holders.describe_foreign()
-    return reply({kind = 'foreign', value = lock.value:sub(1, 80), digest = redis.sha1hex(lock.value),
-                  expires_in = redis.call('PTTL', lock.key)})
+    return reply({kind = 'foreign', value = lock.value:sub(1, 80),
+                  digest = redis.sha1hex(lock.value), expires_in = redis.call('PTTL', lock.key)})
 end
 
 -- The record of a lapsed holder, unless its run never began or is on record already.

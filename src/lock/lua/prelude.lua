@@ -45,7 +45,9 @@ end
 local lock = {key = KEYS[1], SLOTS = 'redlock-run:slots'}
 lock.value = redis.pcall('GET', lock.key)
 if type(lock.value) == 'table' then
-    lock.value = lock.value.err:find('WRONGTYPE') and '(not a string)' or redis.call('GET', lock.key)
+    -- Any other error is to end the script, so it is provoked again.
+    local is_other_type = lock.value.err:find('WRONGTYPE')
+    lock.value = is_other_type and '(not a string)' or redis.call('GET', lock.key)
 end
 
 -- The hash that holds everything else.
