@@ -28,9 +28,14 @@ pid_t front_fork(struct front *front, struct board *board, millis grace)
 
 static void reap(struct front *front)
 {
-    for (pid_t pid = 0; (pid = waitpid(-1, NULL, WNOHANG)) > 0;)
+    for (pid_t pid = 0; (pid = waitpid(-1, NULL, WNOHANG)) > 0;) {
         if (pid == front->keeper)
             front->keeper = 0;
+        /* The number may next go to a process of the job. */
+        for (size_t i = 0; i < front->spared.count; i++)
+            if (front->spared.all[i] == pid)
+                front->spared.all[i] = 0;
+    }
 }
 
 /* Handles one signal, or returns at `until`. */
@@ -89,12 +94,14 @@ static void watch_keeper(struct front *front)
 {
     struct board *board = front->board;
     while (front->keeper) {
+        /* The clock first: suspended in between, we must not hold an old deadline against it. */
+        const millis now = clock_now();
         const int stage = board->stage;
         const millis deadline = board->deadline;
         const millis due = stage == STAGE_RUNNING   ? deadline - front->grace
                            : stage == STAGE_LAPSING ? deadline
                                                     : FOREVER;
-        if (clock_now() < due)
+        if (now < due)
             attend(front, due);
         else if (stage == STAGE_LAPSING)
             enforce_deadline(front);

@@ -4,6 +4,7 @@
 #include "job/spawn.h"
 #include "job/tree.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -47,7 +48,10 @@ bool job_start(struct job *job, char *const *argv, char *const *variables, milli
     job->board->stage = STAGE_RUNNING;
     nudge_front(job);
     /* We may have been suspended since the grant. */
-    spawn_end_wait(&spawn, clock_now() < deadline);
+    const bool is_in_time = clock_now() < deadline;
+    if (!is_in_time)
+        job->board->exec_error = ETIME;
+    spawn_end_wait(&spawn, is_in_time);
     return true;
 }
 
@@ -56,7 +60,8 @@ bool job_start(struct job *job, char *const *argv, char *const *variables, milli
 static pid_t own_group(const struct job *job)
 {
     const pid_t group = getpgid(job->pid);
-    return group == job->group || group == job->pid ? -group : job->pid;
+    /* A group outside our pid namespace reads as 0, which to kill() would mean our own. */
+    return group > 0 && (group == job->group || group == job->pid) ? -group : job->pid;
 }
 
 static void hear(struct job *job, int number, bool needs_relay)

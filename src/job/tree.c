@@ -84,7 +84,7 @@ bool tree_is_visible(void)
     return access("/proc/self/status", R_OK) == 0;
 }
 
-bool pids_have(const struct pids *pids, pid_t pid)
+static bool pids_have(const struct pids *pids, pid_t pid)
 {
     for (size_t i = 0; pids && i < pids->count; i++)
         if (pids->all[i] == pid)

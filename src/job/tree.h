@@ -19,5 +19,3 @@ struct pids tree_list(pid_t root, const struct pids *spared);
 /* Signals them, and returns how many it was allowed to. SIGTERM is followed by SIGCONT, so that a
  * stopped process can act on it. */
 size_t tree_signal(pid_t root, const struct pids *spared, int number);
-
-bool pids_have(const struct pids *pids, pid_t pid);

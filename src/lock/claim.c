@@ -208,9 +208,10 @@ static void await_bell(struct quorum *quorum, const char *bell, millis until)
         continue;
     link_cancel(link);
     freeReplyObject(response.reply);
-    /* Where blocking is forbidden, we still must not spin. */
-    if (response.fault.kind >= FAULT_LASTING)
-        quorum_pause(quorum, millis_min(until, clock_now() + SECOND));
+    /* Where blocking fails but bidding works, we still must not spin. */
+    const millis pause = response.fault.kind >= FAULT_LASTING ? SECOND : SECOND / 4;
+    if (response.fault.kind)
+        quorum_pause(quorum, millis_min(until, clock_now() + pause));
 }
 
 void claim_sleep(struct lease *lease, const struct bid *bid, const struct answer *answer,

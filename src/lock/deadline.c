@@ -20,5 +20,6 @@ millis deadline_renewal_interval(millis ttl)
 millis deadline_to_start(millis sent_at, millis ttl)
 {
     /* The renewal may take as long as the grant did. */
-    return sent_at + (deadline_for(0, ttl) - deadline_grace(ttl, FOREVER)) / 2;
+    const millis window = deadline_for(0, ttl) - deadline_grace(ttl, FOREVER);
+    return sent_at + millis_min(window / 2, window - deadline_renewal_interval(ttl)) - 1;
 }

@@ -233,9 +233,9 @@ void lease_undo(struct lease *lease)
     quorum_ask(lease->quorum, ask_to_undo, lease);
 }
 
-void lease_abandon(struct lease *lease, millis until)
+enum result lease_abandon(struct lease *lease, millis until)
 {
-    take_leave(lease, ask_to_abandon, until);
+    return take_leave(lease, ask_to_abandon, until);
 }
 
 static void ask_by_token(void *context, size_t seat)

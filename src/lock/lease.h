@@ -84,7 +84,7 @@ enum result lease_release(struct lease *lease, millis until);
 void lease_undo(struct lease *lease);
 
 /* The same, for good: also leaves the queue, and voids requests that are still on their way. */
-void lease_abandon(struct lease *lease, millis until);
+enum result lease_abandon(struct lease *lease, millis until);
 
 /* Sets a new ttl (`terms->ttl` above 0) or releases, on the strength of the token alone. */
 enum result lease_by_token(struct lease *lease, millis until);

@@ -207,19 +207,20 @@ struct fault quorum_fault(const struct quorum *quorum)
 struct fault quorum_sum_up(const struct fault *faults, size_t count)
 {
     const struct fault *gravest = faults;
-    size_t failing = 0;
-    size_t denied = 0;
+    size_t kinds[FAULT_DENIED + 1] = {0};
     for (size_t i = 0; i < count; i++) {
-        failing += faults[i].kind != FAULT_NONE;
-        denied += faults[i].kind == FAULT_DENIED;
+        kinds[faults[i].kind]++;
         if (faults[i].kind > gravest->kind)
             gravest = &faults[i];
     }
+    const size_t failing = count - kinds[FAULT_NONE];
+    /* One misconfigured server must not make an outage of the others look permanent. */
+    const bool is_hopeless = count - kinds[FAULT_LASTING] - kinds[FAULT_DENIED] <= count / 2;
     struct fault sum = *gravest;
     if (!failing)
         fault_set(&sum, FAULT_PASSING, "no lock could be agreed in time");
     else if (count > 1)
-        fault_set(&sum, denied > failing / 2 ? FAULT_DENIED : FAULT_PASSING,
+        fault_set(&sum, is_hopeless ? gravest->kind : FAULT_PASSING,
                   "no majority, %zu of %zu servers are out; %s", failing, count, gravest->cause);
     return sum;
 }

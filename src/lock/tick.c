@@ -24,5 +24,6 @@ int64_t tick_at(millis period, millis unix_time)
 
 millis tick_memory(millis period)
 {
-    return period + 2 * HOUR;
+    /* A tick in local time is an hour longer when summer time ends. */
+    return period + (period > HOUR ? 3 : 2) * HOUR;
 }

@@ -2,8 +2,15 @@
 
 #include <string.h>
 
+enum {
+    SERVER_ID_LENGTH = 40
+};
+
 bool vote_same_server(const struct ballot *a, const struct ballot *b)
 {
+    /* Different servers may share the address of a proxy. */
+    if (strlen(a->server) == SERVER_ID_LENGTH && strlen(b->server) == SERVER_ID_LENGTH)
+        return strcmp(a->server, b->server) == 0;
     return (*a->server && strcmp(a->server, b->server) == 0) ||
            (*a->peer && strcmp(a->peer, b->peer) == 0);
 }

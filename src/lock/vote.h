@@ -23,7 +23,8 @@ enum vote {
 struct ballot {
     enum vote vote;
     millis confirmed_at; /* when the last request that renewed our lease was sent; 0 for never */
-    /* Two ballots come from one server if either of these is known, and the same. */
+    /* Two ballots come from one server if they have the same run_id from INFO. Where that is
+     * denied, the same stand-in for it or the same address will do. */
     char server[48];
     char peer[ADDRESS_TEXT_SIZE];
 };

@@ -201,7 +201,11 @@ static void conclude(struct record *record, const struct settings *settings,
 static void abandon(struct lease *lease, millis patience)
 {
     quorum_watch(lease->quorum, -1, NULL, NULL);
-    lease_abandon(lease, clock_now() + patience);
+    const enum result result = lease_abandon(lease, clock_now() + patience);
+    message_set_hurry(false);
+    /* A wrapper's lease would soon lapse, but this one may be for ever. */
+    if (result != RESULT_WON && lease->record->kind == HELD_BY_ACQUIRE)
+        message_error("warning: Redis may have granted the lock; see --status, and --revoke");
     lease->record->fence = lease->record->slot = lease->record->attempt = ABSENT;
 }
 
@@ -228,6 +232,7 @@ bool acquire_lock(struct lease *lease, const struct settings *settings)
     }
     const bool was_interrupted = lease->quorum->was_interrupted;
     if (answer.verdict == VERDICT_YES && !was_interrupted) {
+        message_set_hurry(true);
         lease->record->started_at = clock_wall();
         message_step("acquired, with fence %" PRId64 ", slot %" PRId64 ", attempt %" PRId64,
                      lease->record->fence, lease->record->slot, lease->record->attempt);

@@ -6,8 +6,9 @@
 /* The record of a run that starts now. Its strings last, and are not to be freed. */
 struct record acquire_new_record(const struct settings *settings, enum holder_kind kind, pid_t pid);
 
-/* True if the lease has begun. Otherwise nothing of ours is left in Redis, the user has been told,
- * and the lease's record has its outcome and exit code; after an interruption it has neither. */
+/* True if the lease has begun, and messages are in a hurry. Otherwise nothing of ours is left in
+ * Redis, the user has been told, and the lease's record has its outcome and exit code; after an
+ * interruption it has neither. */
 bool acquire_lock(struct lease *lease, const struct settings *settings);
 
 /* Returns a lock that we turn out to have no use for, tick and all. */

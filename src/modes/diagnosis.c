@@ -129,8 +129,8 @@ static void warn_of_server(struct diagnosis *diagnosis, const struct examined *s
 static bool is_listed_earlier(const struct diagnosis *diagnosis, const struct examined *server)
 {
     for (const struct examined *earlier = diagnosis->servers; earlier->url < server->url; earlier++)
-        if (strcmp(earlier->address, server->address) == 0 ||
-            (*server->probe.run_id && strcmp(earlier->probe.run_id, server->probe.run_id) == 0))
+        if (*server->probe.run_id ? strcmp(earlier->probe.run_id, server->probe.run_id) == 0
+                                  : strcmp(earlier->address, server->address) == 0)
             return true;
     return false;
 }

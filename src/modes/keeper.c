@@ -27,13 +27,16 @@ struct keeper {
     struct lease lease;
     struct plan plan;
     millis started_at;
+    bool has_told_of_survivors;
 };
 
 static void conclude(struct keeper *keeper, enum outcome outcome, int status)
 {
-    keeper->record->outcome = outcome;
-    keeper->record->exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    /* In this order, because if we die the front takes an outcome to mean that there is a status.
+     */
     keeper->board->status = status;
+    keeper->record->exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    keeper->record->outcome = outcome;
 }
 
 static bool is_called_off(void *context)
@@ -107,6 +110,17 @@ static void attend(struct keeper *keeper)
     }
 }
 
+static void kill_job(struct keeper *keeper, millis pause)
+{
+    job_signal_all(&keeper->job, SIGKILL);
+    /* The pause grows with the time that the job has survived. */
+    if (pause >= SECOND && !keeper->has_told_of_survivors) {
+        message_error(
+            "part of the command survives SIGKILL (root's, or stuck in I/O); waiting for it");
+        keeper->has_told_of_survivors = true;
+    }
+}
+
 /* Returns when nothing is left that the lock must cover. */
 static void supervise(struct keeper *keeper)
 {
@@ -124,7 +138,7 @@ static void supervise(struct keeper *keeper)
              (situation.is_lost && board_advance(board, STAGE_LAPSING, STAGE_RELEASING))))
             return;
         if (decision.action == ACTION_KILL)
-            job_signal_all(&keeper->job, SIGKILL);
+            kill_job(keeper, decision.until - situation.now);
         if (decision.action == ACTION_TERMINATE &&
             (!is_lost || board_advance(board, STAGE_RUNNING, STAGE_LAPSING))) {
             job_signal_all(&keeper->job, SIGTERM);
@@ -228,7 +242,6 @@ static void keep(struct keeper *keeper)
         fail(keeper, error);
         return;
     }
-    message_set_hurry(true);
     supervise(keeper);
     board_aim_deadman(keeper->board, 0);
     judge(keeper);

@@ -38,7 +38,7 @@ static void hand_over(struct lease *lease, struct interruption *interruption)
     } else if (dprintf(STDOUT_FILENO, "%s\n", lease->token) < 0) {
         const int error = errno;
         acquire_give_back(lease);
-        message_error("cannot write the token to stdout, so gave the lock back: %s",
+        message_error("cannot write the token to stdout, so the lock is not kept: %s",
                       strerror(error));
         record->outcome = OUTCOME_NOT_STARTED;
         record->exit_code = EX_OSERR;

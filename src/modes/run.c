@@ -34,13 +34,13 @@ static int refuse(const struct settings *settings, struct record *record, int st
 static int stand_in_for_keeper(const struct settings *settings, const struct board *board,
                                struct record *record)
 {
+    if (board->stage == STAGE_ACQUIRING)
+        return EXITED(refuse(settings, record, EX_OSERR, xstrdup("the keeper process died")));
     if (record->outcome) {
         message_error("warning: the keeper process died; the lock may stay until it expires");
         report(settings, record);
         return board->status;
     }
-    if (board->stage == STAGE_ACQUIRING)
-        return EXITED(refuse(settings, record, EX_OSERR, xstrdup("the keeper process died")));
     message_error("lost the lock, and stopped the command: the keeper process died or hung");
     record->outcome = OUTCOME_LOST;
     record->exit_code = EXIT_LOST;

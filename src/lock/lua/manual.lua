@@ -9,7 +9,8 @@ local live = holders.survey()
 local holder = holders.find(live, 'digest', redis.sha1hex(request.token))
 if holder and holder.kind == 'run' then
     return reply({verdict = 'no', holder = holders.describe(holder), server = server_identity()})
-elseif not holder and lock.value ~= request.token then
+elseif (holder and holder.tentative and request.renew) or
+    (not holder and lock.value ~= request.token) then
     return reply({verdict = 'no', server = server_identity()})
 end
 
