@@ -3,6 +3,7 @@
 #include "cli/message.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sysexits.h>
 
 void reach_quorum(struct quorum *quorum, const struct settings *settings)
@@ -21,8 +22,13 @@ millis reach_timeout(const struct settings *settings)
 int reach_failed(const struct fault *fault)
 {
     const bool is_denied = fault->kind == FAULT_DENIED;
-    message_error("%s: %s", is_denied ? "access to Redis denied" : "Redis is unavailable",
-                  fault->cause);
+    const char *remedy = "";
+    if (is_denied && strstr(fault->cause, "sentinel "))
+        remedy = strstr(fault->cause, "TLS") ? "" : " (see --sentinel-password-file)";
+    else if (strstr(fault->cause, "NOAUTH"))
+        remedy = " (give the password with --password-file)";
+    message_error("%s: %s%s", is_denied ? "access to Redis denied" : "Redis is unavailable",
+                  fault->cause, remedy);
     return is_denied ? EX_NOPERM : EX_UNAVAILABLE;
 }
 

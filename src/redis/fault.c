@@ -45,23 +45,27 @@ static enum fault_kind classify(const char *error)
     return FAULT_PASSING;
 }
 
+/* Our own scripts' text, hashes and line numbers are of no use to the reader. */
+static int useful_length(const char *error)
+{
+    const char *end = strstr(error, ", with args beginning");
+    if (!end && strstr(error, ", on @user_script"))
+        end = strstr(error, " script: ");
+    return (int)strnlen(error, end && end - error < 200 ? (size_t)(end - error) : 200);
+}
+
 void fault_from_error(struct fault *fault, const char *error)
 {
     /* Before AUTH, Redis does not even read a long request. */
     if (strstr(error, "Protocol error: unauthenticated"))
         error = "NOAUTH Authentication required.";
 
-    /* Which line of which script is of no use to anybody but us. */
-    const char *noise = strstr(error, " script: ");
-    const bool is_suffix = noise && strstr(noise, ", on @user_script");
-    const int length = is_suffix ? (int)(noise - error) : 200;
-
     const char *remedy = "";
-    if (leads_with(error, "NOAUTH"))
-        remedy = " (give the password with --password-file)";
-    else if (has_code(error, "READONLY"))
+    if (has_code(error, "READONLY"))
         remedy = " (point --url at the master)";
-    fault_set(fault, classify(error), "%.*s%s", length < 200 ? length : 200, error, remedy);
+    else if (strstr(error, "unknown command") && !strstr(error, "SENTINEL"))
+        remedy = " (is this a sentinel? Then use redis+sentinel://HOST:PORT/MASTER)";
+    fault_set(fault, classify(error), "%.*s%s", useful_length(error), error, remedy);
 }
 
 void fault_from_auth_error(struct fault *fault, const char *error)

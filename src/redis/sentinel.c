@@ -50,8 +50,7 @@ static void follow(struct sentinel *sentinel, struct channel *master, const stru
 static void try_next(struct sentinel *sentinel, struct channel *master, const struct fault *fault)
 {
     if (fault->kind >= sentinel->gravest.kind)
-        fault_set(&sentinel->gravest, fault->kind, "sentinel %s%s", fault->cause,
-                  fault->kind == FAULT_DENIED ? " (see --sentinel-password-file)" : "");
+        fault_set(&sentinel->gravest, fault->kind, "sentinel %s", fault->cause);
     if (fault->kind == FAULT_REROUTED ||
         ++sentinel->failures < sentinel->channel.route.host_count) {
         ask(sentinel, master);
