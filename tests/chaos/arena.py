@@ -1,0 +1,168 @@
+"""One round: twenty nodes contend on one topology, under faults, and leave a folder of logs."""
+
+import contextlib
+import itertools
+import shutil
+import threading
+import time
+from collections import namedtuple
+from concurrent import futures
+from random import Random
+
+import faults
+import processes
+import workload
+from clocks import Clock, SkewedClock
+from journal import Fault, Journal, Leftover, Setup, Stall, now
+from kit import Servers, wait_until
+from network import Rack
+from nodes import Node
+from topologies import TOPOLOGIES
+
+NODES = 20
+RACKS = 4
+# Of the first few nodes, in seconds. Close enough for them to meet the others at the same ticks.
+SKEWS = [2, 0, -1, -4, -9]
+# Longer than any run of the workload can take, in seconds.
+LONGEST_RUN = 30
+# What the product allows itself for killing a job, in milliseconds.
+SHORTEST_STALL = workload.TTL // 10
+
+Goal = namedtuple("Goal", "grants faults within_seconds")
+
+
+class Arena:
+    def __init__(self, binary, folder, seed, topology, racks):
+        self.binary = binary
+        self.folder = folder
+        self.seed = seed
+        self.topology = topology
+        self.racks = racks
+        self.journal = Journal(folder)
+        self.is_over = threading.Event()
+        self.unharmed = {}  # run ids, by the front's pid
+        self.skewed = [SkewedClock(folder / f"clock-{number}", skew)
+                       for number, skew in enumerate(SKEWS)]
+        clocks = self.skewed + [Clock()] * (NODES - len(SKEWS))
+        self.nodes = [Node(self, number, racks[number % RACKS], clock)
+                      for number, clock in enumerate(clocks)]
+
+    def goes_on_after(self, seconds):
+        return not self.is_over.wait(seconds)
+
+    def inject(self, random, kinds, pauses):
+        """One fault at a time, and each kind in turn, so that a short round sees many."""
+        for kind in itertools.cycle(random.sample(list(kinds), len(kinds))):
+            if not self.goes_on_after(random.uniform(*pauses)):
+                return
+            fault = Fault(kind, began=now())
+            # With a generator of its own, how a fault turns out cannot change the next ones.
+            kinds[kind](fault, Random(random.random()))
+            fault.ended = now()
+            self.journal.write(fault)
+
+    def watch_for_stalls(self, is_done):
+        before = now()
+        while not is_done.wait(0.05):
+            for rack in self.racks:
+                rack.tell(rack.ports, "pending")
+            after = now()
+            if after - before >= SHORTEST_STALL:
+                self.journal.write(Stall(before, after))
+            before = after
+
+    def node_tasks(self):
+        brisk, lasting, ticking = ([lock for lock in locks if lock in self.topology.locks] for locks
+                                   in (workload.BRISK, workload.LASTING, workload.TICKING))
+        for node in self.nodes:
+            yield node.contend, brisk, 0.8
+            yield node.contend, lasting, 6
+            yield node.follow_crontab, ticking
+
+    def fault_tasks(self):
+        yield self.inject, self.topology.faults(), (3, 8)
+        yield self.inject, faults.of_clocks(self.skewed), (2, 10)
+        for _ in range(2):
+            yield self.inject, faults.of_processes(self), (1, 4)
+        for rack in self.racks:
+            yield self.inject, faults.of_links(rack), (1, 10)
+
+    def start(self, pool, tasks):
+        return [pool.submit(function, Random(f"{self.seed} {function.__name__} {number}"), *rest)
+                for number, (function, *rest) in enumerate(tasks)]
+
+    def own_pids(self):
+        group = self.topology.group
+        return {part.pid for part in [*group.servers, *group.sentinels, *self.racks]}
+
+    def end_leftover_processes(self):
+        for process in processes.descendants(self.own_pids()):
+            self.journal.write(Leftover("process", f"{process.name}, pid {process.pid}"))
+        processes.kill_descendants(self.own_pids())
+
+    def await_unlocked(self, lock, seconds, since):
+        try:
+            wait_until(lambda: not self.topology.is_locked(lock), lock.name, seconds)
+        except TimeoutError:
+            self.journal.write(Leftover("lock", f"{lock.name}, held {seconds} s after {since}"))
+
+    def try_out(self, lock):
+        """With the faults over, it must expire, be granted again, and go with its release."""
+        self.await_unlocked(lock, 2 * workload.TTL / 1000, "the last run")
+        # The long lease tells a release from an expiry.
+        patient = lock._replace(options=["--wait", "10s", "--ttl", "1m", "--min-uptime", "0"])
+        if status := self.nodes[-1].run(patient, 1):
+            self.journal.write(Leftover("lock", f"{lock.name} cannot be had: status {status}"))
+        self.await_unlocked(lock, 5, "its release")
+
+    def contend(self, pool, goal):
+        contenders = self.start(pool, self.node_tasks())
+        injectors = self.start(pool, self.fault_tasks())
+        deadline = time.monotonic() + goal.within_seconds
+        try:
+            while ((self.journal.successes < goal.grants or self.journal.faults < goal.faults)
+                   and time.monotonic() < deadline
+                   and not any(task.done() for task in contenders + injectors)):
+                time.sleep(0.2)
+        finally:
+            self.is_over.set()
+            futures.wait(injectors)
+            futures.wait(contenders, LONGEST_RUN)
+            self.end_leftover_processes()
+        for task in contenders + injectors:
+            task.result()
+
+    def play(self, goal):
+        is_done = threading.Event()
+        with futures.ThreadPoolExecutor(max_workers=5 * NODES) as pool:
+            pool.submit(self.watch_for_stalls, is_done)
+            try:
+                self.contend(pool, goal)
+                trials = [pool.submit(self.try_out, lock) for lock in self.topology.locks]
+                futures.wait(trials, LONGEST_RUN)
+            finally:
+                is_done.set()
+                self.end_leftover_processes()
+        for trial in trials:
+            trial.result()
+
+
+def keep_server_logs(servers, folder):
+    for port, server in servers.by_port.items():
+        shutil.copy(server.directory / "log", folder / f"redis-{port}.log")
+
+
+def play_round(binary, folder, topology_name, seed, goal):
+    folder.mkdir()
+    processes.adopt_orphans()
+    with contextlib.ExitStack() as stack:
+        stack.callback(processes.reap_orphans)
+        servers = stack.enter_context(Servers(folder / "servers"))
+        stack.callback(keep_server_logs, servers, folder)
+        topology = TOPOLOGIES[topology_name](servers, workload.ALL)
+        racks = [stack.enter_context(contextlib.closing(Rack(number, topology.group)))
+                 for number in range(RACKS)]
+        arena = Arena(binary, folder, seed, topology, racks)
+        arena.journal.write(Setup(topology_name, seed, workload.TTL, topology.voters,
+                                  {lock.name: lock.limit for lock in topology.locks}))
+        arena.play(goal)

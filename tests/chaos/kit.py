@@ -1,0 +1,15 @@
+"""The test kit, which lives in another folder."""
+
+import sys
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+sys.path.append(str(REPOSITORY / "tests/support"))
+
+from overlap import overlaps
+from proxy import Proxy
+from resp import ReplyError
+from servers import MASTER_NAME, Servers, is_in_sync, wait_until
+
+__all__ = ["MASTER_NAME", "REPOSITORY", "Proxy", "ReplyError", "Servers",
+           "is_in_sync", "overlaps", "wait_until"]
