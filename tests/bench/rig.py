@@ -45,7 +45,7 @@ class Rig(contextlib.ExitStack):
 
     def __exit__(self, *failure):
         for pid in self.running:
-            os.kill(pid, signal.SIGTERM)
+            os.kill(pid, signal.SIGKILL)
         for pid in list(self.running):
             self.wait(pid)
         return super().__exit__(*failure)
