@@ -50,7 +50,7 @@ clean:
 # Debian's names. Only the first line is needed to build.
 PACKAGES = build-essential pkg-config libhiredis-dev uuid-dev libinih-dev libjansson-dev libssl-dev \
 	redis-server redis-tools bats parallel libcmocka-dev python3 python3-redis faketime procps \
-	openssl jq tzdata time strace busybox zsh fish bash-completion prometheus etcd-server \
+	openssl jq tzdata time strace cron zsh fish bash-completion prometheus etcd-server \
 	etcd-client clang clang-format clang-tidy libclang-rt-dev shellcheck lua-check \
 	python3-pyflakes mandoc
 APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq

@@ -22,7 +22,7 @@ static struct phrase expiry(const struct record *holder)
 
 struct phrase phrase_holder(const struct record *holder)
 {
-    struct phrase phrase = {"promised to an earlier waiter"};
+    struct phrase phrase = {"about to go to somebody else"};
     const char *host = phrase_or_dash(holder->host);
     const struct duration_text held_for = duration_show_roughly(holder->duration);
     if (holder->kind == HELD_BY_FOREIGN)

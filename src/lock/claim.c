@@ -144,11 +144,31 @@ static millis backoff(millis first, unsigned tries)
     return clock_jitter(most / 4, most);
 }
 
+/* When there is no time for another round. `last` is the result of the last that was not cut short.
+ */
+static struct answer undecided(const struct lease *lease, enum result last)
+{
+    const struct quorum *quorum = lease->quorum;
+    const struct tally tally = quorum_tally(quorum);
+    const size_t out = tally.votes[VOTE_BARRED] + tally.votes[VOTE_FAILING];
+    struct answer answer = {.holder = record_read(NULL), .retry_in = ABSENT, .place = ABSENT};
+    if (last == RESULT_OPEN || tally.voters - out < tally.majority)
+        answer.fault = quorum_fault(quorum);
+    else if (last == RESULT_WON)
+        fault_set(&answer.fault, FAULT_PASSING, "it answers too slowly for this --ttl");
+    else if (lease->terms
+                 ->period) /* perhaps nobody runs the tick, which must not pass in silence */
+        fault_set(&answer.fault, FAULT_PASSING, "the servers could not agree on a node in time");
+    else
+        answer.verdict = VERDICT_BUSY;
+    return answer;
+}
+
 static struct answer bid_until_decided(struct question *question, struct bid *bid, millis until)
 {
     struct lease *lease = question->lease;
     struct quorum *quorum = lease->quorum;
-    struct answer answer = {0};
+    enum result last = RESULT_OPEN;
     for (unsigned tries = 0, divisions = 0;; tries++) {
         const millis began = clock_now();
         lease->sequence++;
@@ -157,18 +177,18 @@ static struct answer bid_until_decided(struct question *question, struct bid *bi
                                                (millis)STRAGGLER_PATIENCE << 2 * divisions, until);
         if (result == RESULT_WON && commit(lease, until))
             return (struct answer){.verdict = VERDICT_YES};
+        if (result == RESULT_OPEN || result == RESULT_BARRED)
+            return undecided(lease, last);
+        /* A commit that our own deadline cut short is no sign of slowness. */
+        if (result != RESULT_WON || clock_now() < until)
+            last = result;
 
         divisions += result == RESULT_DIVIDED;
+        struct answer answer = {0};
         if (result == RESULT_REFUSED || divisions == DIVISIONS_TO_BELIEVE)
             answer = refusal(lease, bid);
         else if (result == RESULT_TOO_EARLY)
             answer = delay(quorum, bid);
-        else if (result == RESULT_WON && quorum->count == 1)
-            fault_set(&answer.fault, FAULT_PASSING, "it answers too slowly for this --ttl");
-        else if (result != RESULT_OPEN || !answer.fault.kind || quorum->count > 1)
-            answer.fault = quorum_fault(quorum);
-        if (result == RESULT_OPEN || result == RESULT_BARRED)
-            return answer;
         /* On one server, the next bid refreshes a grant that came too late. */
         if (quorum->count > 1 && (result == RESULT_WON || may_hold_claims(quorum)))
             lease_undo(lease);
@@ -177,7 +197,7 @@ static struct answer bid_until_decided(struct question *question, struct bid *bi
         const millis round = millis_min(clock_now() - began, STRAGGLER_PATIENCE);
         quorum_pause(quorum, millis_min(until, clock_now() + backoff(4 + 2 * round, tries)));
         if (quorum->was_interrupted || clock_now() >= until)
-            return answer;
+            return undecided(lease, last);
     }
 }
 

@@ -217,8 +217,9 @@ struct fault quorum_sum_up(const struct fault *faults, size_t count)
     /* One misconfigured server must not make an outage of the others look permanent. */
     const bool is_hopeless = count - kinds[FAULT_LASTING] - kinds[FAULT_DENIED] <= count / 2;
     struct fault sum = *gravest;
-    if (!failing)
-        fault_set(&sum, FAULT_PASSING, "no lock could be agreed in time");
+    if (count - failing > count / 2)
+        fault_set(&sum, FAULT_PASSING, "the servers did not agree in time%s%s", failing ? "; " : "",
+                  failing ? gravest->cause : "");
     else if (count > 1)
         fault_set(&sum, is_hopeless ? gravest->kind : FAULT_PASSING,
                   "no majority, %zu of %zu servers are out; %s", failing, count, gravest->cause);
