@@ -9,9 +9,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-
-#define MASK "***"
 
 struct shown_setting {
     const char *name;
@@ -24,24 +21,12 @@ struct shown_settings {
     size_t count;
 };
 
-static char *masked_url(const struct url *url)
-{
-    char *bare = url_display(url);
-    const char *host = strstr(bare, "://");
-    if (!host || !(url->user || url->password))
-        return bare;
-    char *masked = xformat("%.*s://%s%s@%s", (int)(host - bare), bare, url->user ? url->user : "",
-                           url->password ? ":" MASK : "", host + strlen("://"));
-    free(bare);
-    return masked;
-}
-
 /* NULL if the setting has no value. */
 static char *value_of(const struct settings *settings, enum option_id id)
 {
     const char *text = settings->values.of[id].text;
     if (text)
-        return xstrdup(id == OPT_PASSWORD ? MASK : text);
+        return xstrdup(id == OPT_PASSWORD ? "***" : text);
     if (id == OPT_PREFIX)
         return xstrdup(settings->terms.prefix);
     const millis duration = id == OPT_TTL             ? settings->terms.ttl
@@ -56,7 +41,7 @@ static void gather(struct shown_settings *shown, const struct settings *settings
     const struct value *of = settings->values.of;
     for (size_t i = 0; i < settings->servers.count; i++)
         shown->all[shown->count++] = (struct shown_setting){
-            "url", masked_url(&settings->servers.urls[i]), of[OPT_URL].origin};
+            "url", url_display(&settings->servers.urls[i]), of[OPT_URL].origin};
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const bool is_shown = (option_specs[id].is_setting && id != OPT_URL) || id == OPT_CONFIG;
         char *value = is_shown ? value_of(settings, id) : NULL;

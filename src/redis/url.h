@@ -37,7 +37,8 @@ struct url {
 const char *url_parse(const char *text, struct url *url);
 void url_free(struct url *url);
 
-/* The URL without user and password. The caller frees it. */
+/* The URL with user and password masked: a lone word before the @ may be either. The caller frees
+ * it. */
 char *url_display(const struct url *url);
 
 /* Overwrites user and password in each of the space-separated URLs. */
