@@ -35,19 +35,27 @@ static bool is_control(uint32_t code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
-static char *rewrite(const char *text, bool for_terminal)
+enum style {
+    VALID,
+    PRINTABLE,
+    DISTINCT,
+};
+
+static char *rewrite(const char *text, enum style style)
 {
     char *result = xcalloc(strlen(text) + 1, sizeof "\\xNN" - 1);
     char *end = result;
     while (*text) {
         uint32_t code = 0;
         const size_t length = decode(text, &code);
-        if (length && !(for_terminal && is_control(code))) {
+        const bool is_spelt_out = (style != VALID && is_control(code)) ||
+                                  (style == DISTINCT && strncmp(text, "\\x", 2) == 0);
+        if (length && !is_spelt_out) {
             end = mempcpy(end, text, length);
             text += length;
             continue;
         }
-        if (for_terminal)
+        if (style != VALID)
             format_into(end, sizeof "\\xNN", "\\x%02x", (unsigned char)*text);
         else
             format_into(end, sizeof "\\xNN", "\xef\xbf\xbd");
@@ -59,12 +67,17 @@ static char *rewrite(const char *text, bool for_terminal)
 
 char *text_printable(const char *text)
 {
-    return rewrite(text, true);
+    return rewrite(text, PRINTABLE);
+}
+
+char *text_distinct(const char *text)
+{
+    return rewrite(text, DISTINCT);
 }
 
 char *text_valid(const char *text)
 {
-    return rewrite(text, false);
+    return rewrite(text, VALID);
 }
 
 static size_t width_of(uint32_t code)

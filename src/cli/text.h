@@ -6,6 +6,9 @@
 /* Writes \xNN for each byte of invalid UTF-8, control characters and direction overrides. */
 char *text_printable(const char *text);
 
+/* The same, and for the backslash of a literal \x too, so that no two texts come out alike. */
+char *text_distinct(const char *text);
+
 /* Writes U+FFFD for each byte of invalid UTF-8. */
 char *text_valid(const char *text);
 

@@ -65,7 +65,8 @@ static const struct metric {
 
 static void print_sample(const char *metric, const char *name, double value)
 {
-    char *label = text_printable(name);
+    /* Two samples with one label would spoil the whole scrape. */
+    char *label = text_distinct(name);
     printf("%s{name=\"", metric);
     for (const char *letter = label; *letter; letter++) {
         if (*letter == '"' || *letter == '\\')
