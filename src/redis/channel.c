@@ -122,8 +122,13 @@ static void give_up_if_broken(struct channel *channel, bool stalled)
         return;
     char where[ADDRESS_TEXT_SIZE];
     address_format(&channel->connection.resolver.name, where);
+    /* A TLS port hangs up on plain text without a word. */
+    const bool may_want_tls = !channel->url->tls && !channel->has_had_reply && !stalled &&
+                              broken->kind == FAULT_PASSING && channel->route.target.port &&
+                              channel->connection.state == CONNECTION_OPEN;
     struct fault fault;
-    fault_set(&fault, broken->kind, "%s: %s", where, broken->cause);
+    fault_set(&fault, broken->kind, "%s: %s%s", where, broken->cause,
+              may_want_tls ? " (if it speaks TLS, use rediss://)" : "");
     if (fault.kind != FAULT_REROUTED)
         route_failed(&channel->route, stalled, channel->attempt_began);
     channel_fail(channel, &fault);
@@ -224,6 +229,7 @@ static bool take_reply(struct channel *channel, redisReply *reply)
 {
     struct exchange *exchange = STAILQ_FIRST(&channel->in_flight);
     struct fault fault = {0};
+    channel->has_had_reply = true;
     if (!exchange && reply->type == REDIS_REPLY_ERROR)
         fault_from_auth_error(&fault, reply->str);
     else if (!exchange)

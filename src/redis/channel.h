@@ -16,6 +16,7 @@ struct channel {
     struct connection connection;
     uint32_t connection_number;
     bool greeted;
+    bool has_had_reply; /* on any connection */
     bool wants_cluster_map;
     millis attempt_began;
     millis stall_at;
