@@ -1,0 +1,113 @@
+/* Whether asking again can help. */
+#include "redis/fault.h"
+
+#include "lock/quorum.h"
+#include "support.h"
+
+#define IN_SCRIPT " script: 0123abcd, on @user_script:12."
+#define IN_REDIS_6_SCRIPT "ERR Error running script (call to f_0123): @user_script:12: "
+
+static void expect_kind(const char *const *errors, size_t count, enum fault_kind kind)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct fault fault;
+        fault_from_error(&fault, errors[i]);
+        EXPECT(fault.kind == kind, "%s", errors[i]);
+    }
+}
+
+TEST(server_that_may_recover_is_asked_again)
+{
+    static const char *const errors[] = {
+        "LOADING Redis is loading the dataset in memory",
+        "BUSY Valkey is busy running a script.",
+        "CLUSTERDOWN The cluster is down",
+        "TRYAGAIN Multiple keys request during rehashing of slot",
+        "MASTERDOWN Link with MASTER is down",
+        "NOREPLICAS Not enough good replicas to write.",
+        "OOM command not allowed when used memory > 'maxmemory'." IN_SCRIPT,
+        "READONLY You can't write against a read only replica." IN_SCRIPT,
+        IN_REDIS_6_SCRIPT "-READONLY You can't write against a read only replica.",
+        "ERR max number of clients reached",
+        "NOPERMANENT is a word of some proxy's",
+    };
+    expect_kind(errors, COUNT(errors), FAULT_PASSING);
+}
+
+TEST(mistake_in_the_set_up_is_lasting)
+{
+    static const char *const errors[] = {
+        "ERR DB index is out of range",
+        "ERR unknown command 'EVAL'",
+        "CROSSSLOT Keys in request don't hash to the same slot",
+        "LAYOUT this lock was stored by a newer redlock-run",
+        IN_REDIS_6_SCRIPT "-WRONGTYPE Operation against a key holding the wrong kind of value",
+    };
+    expect_kind(errors, COUNT(errors), FAULT_LASTING);
+}
+
+TEST(denial_is_known_even_inside_a_script)
+{
+    static const char *const errors[] = {
+        "NOAUTH Authentication required.",
+        "ERR Protocol error: unauthenticated multibulk length",
+        "NOPERM this user has no permissions to run the 'eval' command",
+        "DENIED Redis is running in protected mode",
+        "ERR The user executing the script can't run this command or subcommand" IN_SCRIPT,
+        "ERR ACL failure in script: No permissions to access a key" IN_SCRIPT,
+    };
+    expect_kind(errors, COUNT(errors), FAULT_DENIED);
+}
+
+TEST(cause_trades_the_line_number_for_a_remedy)
+{
+    struct fault fault;
+    fault_from_error(&fault, "READONLY You can't write." IN_SCRIPT);
+    assert_string_equal(fault.cause, "READONLY You can't write. (point --url at the master)");
+}
+
+TEST(remedy_survives_a_long_error)
+{
+    char error[1000];
+    struct fault fault;
+    format_into(error, sizeof error, "READONLY %0900d", 0);
+    fault_from_error(&fault, error);
+    assert_non_null(strstr(fault.cause, "--url"));
+}
+
+TEST(reply_to_auth_is_never_quoted)
+{
+    static const char *const errors[] = {
+        "ERR unknown command 'AUTH', with args beginning with: 'hunter2'",
+        "WRONGPASS hunter2",
+        "DENIED hunter2",
+        "ERR AUTH hunter2 called without any password configured",
+    };
+    struct fault fault;
+    for (size_t i = 0; i < COUNT(errors); i++) {
+        fault_from_auth_error(&fault, errors[i]);
+        EXPECT(fault.kind == FAULT_DENIED && !strstr(fault.cause, "hunter2"), "%s", errors[i]);
+    }
+    fault_from_auth_error(&fault, "ERR max number of clients reached");
+    assert_int_equal(fault.kind, FAULT_PASSING);
+}
+
+static enum fault_kind sum_of(enum fault_kind a, enum fault_kind b, enum fault_kind c)
+{
+    const struct fault faults[] = {{.kind = a}, {.kind = b}, {.kind = c}};
+    return quorum_sum_up(faults, COUNT(faults)).kind;
+}
+
+TEST(quorum_is_given_up_only_when_no_majority_can_recover)
+{
+    assert_int_equal(sum_of(FAULT_DENIED, FAULT_PASSING, FAULT_PASSING), FAULT_PASSING);
+    assert_int_equal(sum_of(FAULT_LASTING, FAULT_PASSING, FAULT_NONE), FAULT_PASSING);
+    assert_int_equal(sum_of(FAULT_LASTING, FAULT_LASTING, FAULT_NONE), FAULT_LASTING);
+    assert_int_equal(sum_of(FAULT_PASSING, FAULT_DENIED, FAULT_DENIED), FAULT_DENIED);
+}
+
+RUN_TESTS(CASE(server_that_may_recover_is_asked_again), CASE(mistake_in_the_set_up_is_lasting),
+          CASE(denial_is_known_even_inside_a_script),
+          CASE(cause_trades_the_line_number_for_a_remedy), CASE(remedy_survives_a_long_error),
+          CASE(reply_to_auth_is_never_quoted),
+          CASE(quorum_is_given_up_only_when_no_majority_can_recover))

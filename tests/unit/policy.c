@@ -1,0 +1,185 @@
+/* What the keeper does next, case by case. keeper.c here runs it on a simulated clock. */
+#include "modes/policy.h"
+
+#include "support.h"
+
+static struct situation running(void)
+{
+    return (struct situation){.now = 1000,
+                              .deadline = 30000,
+                              .runtime_ends = FOREVER,
+                              .kill_after = 5000,
+                              .grace = 2000,
+                              .command_runs = true,
+                              .has_descendants = true};
+}
+
+#define assert_decides(plan, situation, expected_action, expected_until)                           \
+    do {                                                                                           \
+        const struct decision decision = policy_decide(plan, situation);                           \
+        assert_int_equal(decision.action, expected_action);                                        \
+        assert_int_equal(decision.until, expected_until);                                          \
+    } while (0)
+
+static enum action action_for(struct plan *plan, const struct situation *situation)
+{
+    return policy_decide(plan, situation).action;
+}
+
+TEST(healthy_job_is_left_alone_until_something_is_due)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    assert_decides(&plan, &situation, ACTION_WAIT, 28000);
+    situation.runtime_ends = 9000;
+    assert_decides(&plan, &situation, ACTION_WAIT, 9000);
+    assert_int_equal(plan.reason, STOP_NONE);
+}
+
+TEST(command_that_ends_by_itself_may_leave_a_daemon)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.command_runs = false;
+    assert_int_equal(action_for(&plan, &situation), ACTION_RELEASE);
+    assert_int_equal(plan.reason, STOP_NONE);
+}
+
+TEST(command_that_was_killed_takes_its_tree_along)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.command_runs = false;
+    situation.command_was_killed = true;
+    assert_int_equal(action_for(&plan, &situation), ACTION_TERMINATE);
+    assert_decides(&plan, &situation, ACTION_WAIT, 6000);
+    situation.has_descendants = false;
+    assert_int_equal(action_for(&plan, &situation), ACTION_RELEASE);
+}
+
+TEST(lapsing_lease_brings_term_and_then_kill_at_the_deadline)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.now = 27999;
+    assert_decides(&plan, &situation, ACTION_WAIT, 28000);
+    situation.now = 28500;
+    assert_int_equal(action_for(&plan, &situation), ACTION_TERMINATE);
+    assert_decides(&plan, &situation, ACTION_WAIT, 30000);
+    situation.now = 30000;
+    assert_int_equal(action_for(&plan, &situation), ACTION_KILL);
+    assert_int_equal(plan.reason, STOP_LOST);
+}
+
+TEST(keeper_that_wakes_past_the_deadline_kills_at_once)
+{
+    struct situation situation = running();
+    situation.now = 31000;
+    assert_int_equal(action_for(&(struct plan){0}, &situation), ACTION_KILL);
+}
+
+TEST(end_that_is_seen_past_the_deadline_is_no_success)
+{
+    struct plan in_time = {0};
+    struct plan too_late = {0};
+    struct situation situation = running();
+    situation.command_runs = situation.has_descendants = false;
+    situation.now = 29999;
+    assert_int_equal(action_for(&in_time, &situation), ACTION_RELEASE);
+    assert_int_equal(in_time.reason, STOP_NONE);
+    situation.now = 30000;
+    assert_int_equal(action_for(&too_late, &situation), ACTION_RELEASE);
+    assert_int_equal(too_late.reason, STOP_LOST);
+}
+
+TEST(relayed_term_is_not_sent_twice)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.was_terminated = true;
+    assert_decides(&plan, &situation, ACTION_WAIT, 6000);
+    situation.now = 2000;
+    situation.command_runs = false;
+    assert_int_equal(action_for(&plan, &situation), ACTION_TERMINATE);
+    assert_decides(&plan, &situation, ACTION_WAIT, 6000);
+}
+
+TEST(interrupt_counts_only_once_the_command_has_ended)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.was_interrupted = true;
+    assert_decides(&plan, &situation, ACTION_WAIT, 28000);
+    situation.command_runs = false;
+    assert_int_equal(action_for(&plan, &situation), ACTION_TERMINATE);
+}
+
+TEST(loss_outranks_a_timeout_and_shortens_its_grace)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.runtime_ends = 1000;
+    assert_int_equal(action_for(&plan, &situation), ACTION_TERMINATE);
+    assert_int_equal(plan.reason, STOP_TIMEOUT);
+    situation.is_lost = true;
+    assert_decides(&plan, &situation, ACTION_WAIT, 3000);
+    assert_int_equal(plan.reason, STOP_LOST);
+}
+
+TEST(revoked_job_gets_all_of_kill_after)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.is_revoked = true;
+    assert_int_equal(action_for(&plan, &situation), ACTION_TERMINATE);
+    assert_decides(&plan, &situation, ACTION_WAIT, 6000);
+    assert_int_equal(plan.reason, STOP_REVOKED);
+}
+
+TEST(finished_command_keeps_its_result_whatever_comes_after)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.command_runs = false;
+    situation.is_revoked = situation.is_orphaned = true;
+    situation.runtime_ends = situation.now;
+    assert_int_equal(action_for(&plan, &situation), ACTION_RELEASE);
+    assert_int_equal(plan.reason, STOP_NONE);
+}
+
+TEST(death_of_the_front_stops_the_job)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.is_orphaned = true;
+    assert_int_equal(action_for(&plan, &situation), ACTION_TERMINATE);
+    assert_int_equal(plan.reason, STOP_ORPHANED);
+}
+
+TEST(unkillable_process_keeps_the_lock_without_a_busy_loop)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.now = situation.deadline;
+    size_t kills = 0;
+    for (; situation.now < situation.deadline + MINUTE && kills < 100; kills++) {
+        const struct decision decision = policy_decide(&plan, &situation);
+        assert_int_equal(decision.action, ACTION_KILL);
+        situation.now = decision.until;
+    }
+    assert_in_range(kills, 60, 99);
+}
+
+RUN_TESTS(CASE(healthy_job_is_left_alone_until_something_is_due),
+          CASE(command_that_ends_by_itself_may_leave_a_daemon),
+          CASE(command_that_was_killed_takes_its_tree_along),
+          CASE(lapsing_lease_brings_term_and_then_kill_at_the_deadline),
+          CASE(keeper_that_wakes_past_the_deadline_kills_at_once),
+          CASE(end_that_is_seen_past_the_deadline_is_no_success),
+          CASE(relayed_term_is_not_sent_twice),
+          CASE(interrupt_counts_only_once_the_command_has_ended),
+          CASE(loss_outranks_a_timeout_and_shortens_its_grace),
+          CASE(revoked_job_gets_all_of_kill_after),
+          CASE(finished_command_keeps_its_result_whatever_comes_after),
+          CASE(death_of_the_front_stops_the_job),
+          CASE(unkillable_process_keeps_the_lock_without_a_busy_loop))

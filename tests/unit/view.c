@@ -1,0 +1,156 @@
+/* Merging what the servers of a quorum know of a lock. */
+#include "lock/view.h"
+
+#include "replies.h"
+#include "support.h"
+
+#define VACANT "holders [ ] runs [ ]"
+#define HELD_BY(fence) "holders [ [ kind run slot 1 fence " #fence " ] ]"
+#define RAN(fence, outcome) "holders [ ] runs [ [ fence " #fence " outcome " #outcome " ] ]"
+#define VIEW(majority, ...) view_of(majority, (const char *[]){__VA_ARGS__, NULL})
+
+static struct view view_of(size_t majority, const char *const *notations)
+{
+    struct view view = {0};
+    for (; *notations; notations++) {
+        redisReply *reply = reply_of(*notations);
+        assert_true(view_add(&view, reply));
+        freeReplyObject(reply);
+    }
+    view_settle(&view, majority);
+    return view;
+}
+
+static void assert_fences(const struct sightings *sightings, const char *expected)
+{
+    char fences[64] = "";
+    for (size_t i = 0; i < sightings->count; i++)
+        format_into(fences + strlen(fences), sizeof fences - strlen(fences), "%s%" PRId64,
+                    i ? " " : "", sightings->all[i].record.fence);
+    assert_string_equal(fences, expected);
+}
+
+static void assert_holders(struct view view, const char *fences)
+{
+    assert_fences(&view.holders, fences);
+    view_free(&view);
+}
+
+static void assert_only_run(struct view view, enum outcome outcome)
+{
+    assert_int_equal(view.runs.count, 1);
+    assert_int_equal(view_last_run(&view)->outcome, outcome);
+    view_free(&view);
+}
+
+TEST(reply_of_another_shape_is_refused)
+{
+    struct view view = {0};
+    redisReply *reply = reply_of("verdict yes");
+    assert_false(view_add(&view, reply));
+    assert_false(view_add(&view, NULL));
+    freeReplyObject(reply);
+}
+
+TEST(unused_lock_has_nothing_to_show)
+{
+    struct view view = VIEW(1, VACANT);
+    assert_false(view.is_known);
+    assert_null(view_last_run(&view));
+    assert_null(view_last_success(&view));
+    assert_holders(view, "");
+}
+
+TEST(holder_counts_unless_a_majority_is_vacant)
+{
+    assert_holders(VIEW(2, HELD_BY(7), HELD_BY(7), VACANT), "7");
+    assert_holders(VIEW(2, HELD_BY(7), VACANT), "7");
+    assert_holders(VIEW(2, HELD_BY(7), VACANT, VACANT), "");
+}
+
+TEST(leftover_on_a_minority_yields_to_the_holder)
+{
+    assert_holders(VIEW(2, HELD_BY(9), HELD_BY(7), HELD_BY(7)), "7");
+    assert_holders(VIEW(2, HELD_BY(7), HELD_BY(9)), "9");
+}
+
+TEST(holders_come_in_the_order_of_their_slots)
+{
+    assert_holders(VIEW(1, "holders [ [ slot 3 fence 5 ] [ slot 1 fence 6 ] [ slot 2 fence 4 ] ]"),
+                   "6 4 5");
+}
+
+TEST(histories_with_gaps_merge_newest_first)
+{
+    struct view view = VIEW(2, "holders [ ] runs [ [ fence 3 ] [ fence 1 ] ] success [ fence 1 ]",
+                            "holders [ ] runs [ [ fence 4 ] [ fence 3 ] ] success [ fence 4 ]",
+                            "holders [ ] runs [ [ fence 2 ] ]");
+    assert_fences(&view.runs, "4 3 2 1");
+    assert_int_equal(view_last_success(&view)->fence, 4);
+    view_free(&view);
+}
+
+TEST(one_result_outweighs_servers_that_missed_the_release)
+{
+    assert_only_run(VIEW(2, RAN(5, vanished), RAN(5, vanished), RAN(5, failed)), OUTCOME_FAILED);
+}
+
+TEST(among_results_the_most_witnessed_counts)
+{
+    assert_only_run(VIEW(2, RAN(5, succeeded), RAN(5, lost), RAN(5, lost)), OUTCOME_LOST);
+}
+
+TEST(holder_has_not_vanished_because_one_server_lost_it)
+{
+    struct view view = VIEW(2, HELD_BY(5), HELD_BY(5), RAN(5, vanished));
+    assert_null(view_last_run(&view));
+    assert_holders(view, "5");
+}
+
+TEST(run_is_history_while_min_hold_keeps_its_key)
+{
+    assert_only_run(
+        VIEW(1, "holders [ [ kind min-hold fence 5 ] ] runs [ [ fence 5 outcome succeeded ] ]"),
+        OUTCOME_SUCCEEDED);
+}
+
+TEST(history_keeps_the_newest_hundred)
+{
+    struct view view = {0};
+    for (int fence = 1; fence <= HISTORY_LENGTH + 20; fence++) {
+        char notation[64];
+        format_into(notation, sizeof notation, "holders [ ] runs [ [ fence %d host a ] ]", fence);
+        redisReply *reply = reply_of(notation);
+        view_add(&view, reply);
+        freeReplyObject(reply);
+    }
+    view_settle(&view, 1);
+    assert_int_equal(view.runs.count, HISTORY_LENGTH);
+    assert_int_equal(view_last_run(&view)->fence, HISTORY_LENGTH + 20);
+    view_free(&view);
+}
+
+TEST(record_keeps_a_long_fence_and_drops_absurd_fields)
+{
+    redisReply *reply = reply_of("fence 1798000000123457 host web-3 pid -4 user [ x ] "
+                                 "duration 9223372036854775807 outcome sideways slot");
+    struct record record = record_read(reply);
+    assert_int_equal(record.fence, 1798000000123457);
+    assert_string_equal(record.host, "web-3");
+    assert_true(record.pid == ABSENT && record.duration == ABSENT && record.slot == ABSENT);
+    assert_null(record.user);
+    assert_int_equal(record.outcome, OUTCOME_NONE);
+    record_free(&record);
+    freeReplyObject(reply);
+}
+
+RUN_TESTS(CASE(reply_of_another_shape_is_refused), CASE(unused_lock_has_nothing_to_show),
+          CASE(holder_counts_unless_a_majority_is_vacant),
+          CASE(leftover_on_a_minority_yields_to_the_holder),
+          CASE(holders_come_in_the_order_of_their_slots),
+          CASE(histories_with_gaps_merge_newest_first),
+          CASE(one_result_outweighs_servers_that_missed_the_release),
+          CASE(among_results_the_most_witnessed_counts),
+          CASE(holder_has_not_vanished_because_one_server_lost_it),
+          CASE(run_is_history_while_min_hold_keeps_its_key), CASE(history_keeps_the_newest_hundred),
+          CASE(record_keeps_a_long_fence_and_drops_absurd_fields))
