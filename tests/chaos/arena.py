@@ -21,6 +21,8 @@ from topologies import TOPOLOGIES
 
 NODES = 20
 RACKS = 4
+# The other nodes reach the servers directly: they spare the proxies, and are the quickest rivals.
+NODES_IN_RACKS = 12
 # Of the first few nodes, in seconds. Close enough for them to meet the others at the same ticks.
 SKEWS = [2, 0, -1, -4, -9]
 # Longer than any run of the workload can take, in seconds.
@@ -44,8 +46,8 @@ class Arena:
         self.skewed = [SkewedClock(folder / f"clock-{number}", skew)
                        for number, skew in enumerate(SKEWS)]
         clocks = self.skewed + [Clock()] * (NODES - len(SKEWS))
-        self.nodes = [Node(self, number, racks[number % RACKS], clock)
-                      for number, clock in enumerate(clocks)]
+        self.nodes = [Node(self, number, racks[number % RACKS] if number < NODES_IN_RACKS else None,
+                           clock) for number, clock in enumerate(clocks)]
 
     def goes_on_after(self, seconds):
         return not self.is_over.wait(seconds)

@@ -28,7 +28,7 @@ class Run:
     """One redlock-run, from its start to the end of its last process."""
     id: str
     lock: str
-    rack: int
+    rack: int  # None if its node has no proxies
     began: int
     front_ended: int
     ended: int

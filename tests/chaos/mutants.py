@@ -21,6 +21,7 @@ MUTANTS = [
     Mutant("token-check", "overlap", [
         ("src/lock/lua/release.lua", "holders.find(live, 'run', request.run)", "live[1]"),
     ]),
+    # The keeper's policy and the front both go by this deadline.
     Mutant("watchdog", "overlap", [
         ("src/modes/keeper.c", "deadline_for(lease->confirmed_at, lease->terms->ttl)",
          "lease->confirmed_at + DAY"),

@@ -1,4 +1,4 @@
-"""The nodes stand in racks. Each rack has its own proxy to each server, so it can be cut off alone."""
+"""Racks of nodes. Each has its own proxy to each server, so that it can be cut off alone."""
 
 import os
 import re

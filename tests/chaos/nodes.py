@@ -19,7 +19,8 @@ class Node:
     def __init__(self, arena, number, rack, clock):
         self.arena = arena
         self.number = number
-        self.rack = rack
+        self.rack_number = rack.number if rack else None
+        self.url = (rack or arena.topology.group).url
         self.clock = clock
         self.serials = itertools.count(1)
 
@@ -28,7 +29,7 @@ class Node:
         run_id = f"{self.number}-{next(self.serials)}"
         command = [arena.binary, "--verbose", "--report", "/dev/stdout", *COMMON_OPTIONS,
                    *lock.options, "--limit", str(lock.limit), lock.name, "-c", JOB]
-        environment = {"REDLOCK_URL": self.rack.url, "REDLOCK_CONFIG": os.devnull, "RUN": run_id,
+        environment = {"REDLOCK_URL": self.url, "REDLOCK_CONFIG": os.devnull, "RUN": run_id,
                        "STAMPER": str(STAMPER), "LENGTH": str(length), **self.clock.environment}
         began = now()
         with subprocess.Popen(command, env=environment, cwd=arena.folder, start_new_session=True,
@@ -43,7 +44,7 @@ class Node:
         self.clock.clean_up_after(front.pid)
         reports = [json.loads(line) for line in lines if line.startswith("{")]
         arena.journal.write(Run(
-            run_id, lock.name, self.rack.number, began, front_ended, now(), front.returncode,
+            run_id, lock.name, self.rack_number, began, front_ended, now(), front.returncode,
             reports[-1] if reports else {}, [line for line in lines if not line.startswith("{")]))
         return front.returncode
 

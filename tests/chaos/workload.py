@@ -24,7 +24,7 @@ LASTING = [
 ]
 TICKING = [
     Lock("tick", (5, 100), ["--once-per", f"{TICK}ms"]),
-    Lock("slow-tick", (5, 1200), ["--once-per", f"{TICK}ms"]),
-    Lock("waiting-tick", (5, 1200), ["--once-per", f"{TICK}ms", "--wait", "500ms"]),
+    Lock("slow-tick", (5, 1100), ["--once-per", f"{TICK}ms"]),
+    Lock("waiting-tick", (5, 600), ["--once-per", f"{TICK}ms", "--wait", "500ms"]),
 ]
 ALL = BRISK + LASTING + TICKING
