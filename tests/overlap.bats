@@ -107,6 +107,15 @@ assert_holder_undisturbed() {
     assert_rival_took_over
 }
 
+@test "both killed at once: the kernel still kills the job's own group" {
+    hold holder job
+    keeper=$(keeper_of holder)
+    # Stopped first, so that neither can react to the other's death.
+    kill -STOP "$(pid_of holder)" "$keeper"
+    kill -KILL "$(pid_of holder)" "$keeper"
+    wait_for is_dead "$(job_pid holder)"
+}
+
 @test "the caller's process group killed: the job is stopped and the lock released" {
     spawn caller sh -c 'redlock-run --ttl 1h --kill-after 300ms job stamper stamps holder; exit'
     wait_for_job holder
@@ -139,18 +148,12 @@ assert_holder_undisturbed() {
     assert_status 125
 }
 
-@test "replies late: the lease counts from when the request was sent" {
+@test "a late grant, then silence: the lease counts from when the request was sent" {
     start_proxy
-    hold holder --url "$PROXY_URL" --ttl 3s job
-    contend rival job
-    proxy delay 0.4
-    for _ in 1 2; do
-        proxy clear
-        wait_for prints 1 proxy requests
-    done
-    proxy hold_request
-    wait_for prints 0 proxy pending
+    proxy delay 0.8
+    hold holder --url "$PROXY_URL" --ttl 4s --redis-timeout 20s job
     proxy silence
+    contend rival job
     assert_holder_lost
 }
 

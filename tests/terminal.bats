@@ -122,6 +122,15 @@ front_pid() {
     assert job_is_dead holder
 }
 
+@test "as PID 1 in a pipeline, stopping the job spares the rest of the pipeline" {
+    local as_pid_1='unshare --map-root-user --pid --fork --mount-proc'
+    $as_pid_1 true || skip "PID namespaces are not permitted here"
+    local wrapper='redlock-run --max-runtime 200ms --kill-after 100ms job stamper stamps holder'
+    enter "$as_pid_1 $wrapper | { cat; touch spared; }"
+    wait_for test -e spared
+    assert has_stamped holder
+}
+
 @test "hanging up ends the tree and releases the lock" {
     enter 'redlock-run --ttl 1h --kill-after 200ms job stamper stamps holder'
     wait_for_job holder

@@ -75,12 +75,23 @@ tick_at() {
     assert prints "$THIS_MINUTE" tick_at "$THIS_MINUTE" --cron
 }
 
+@test "a node whose command fails only at exec gives the lock and the tick back" {
+    cp "$(type -P true)" program
+    # Linux refuses to execute a file that is open for writing.
+    run at_minute "$THIS_MINUTE" redlock-run --cron job ./program 7>>program
+    assert_status 126
+    assert_says program
+    assert prints "$THIS_MINUTE" tick_at "$THIS_MINUTE" --cron
+}
+
 @test "losing a tick to a node that is still running it is silent" {
     spawn winner at_minute "$THIS_MINUTE" redlock-run --cron job stamper stamps winner
     wait_for_job winner
     run tick_at "$THIS_MINUTE" --cron
     assert_status 0
     assert_silent
+    finish winner
+    assert_status 0
 }
 
 @test "a tick that finds an earlier run going is reported by one node, and not run late" {

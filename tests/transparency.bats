@@ -18,6 +18,18 @@ use_pid_namespace() {
     "${AS_PID_1[@]}" true || skip "PID namespaces are not permitted here"
 }
 
+assert_container_stops_cleanly() {
+    spawn container "${AS_PID_1[@]}" \
+        redlock-run --ttl 1h --kill-after 200ms job stamper stamps holder
+    wait_for_job holder
+    contend rival job
+    kill -TERM "$(pgrep -P "$(pid_of container)")"
+    await container
+    assert_status 137
+    await rival
+    assert_turns holder rival
+}
+
 @test "odd arguments arrive unchanged" {
     assert_same_when_wrapped '"$@"' printf '[%s]' '' ' ' 'a b' '*' '$HOME' "'\"\\" $'line\nbreak' \
         $'\xff\xfe' -- -c --help %s 'redis://user:password@host' "$(printf 'x%.0s' {1..50000})"
@@ -95,6 +107,18 @@ sys.exit(subprocess.call(sys.argv[1:], stderr=writer))' redlock-run --verbose jo
     assert is_unlocked job
 }
 
+@test "stderr a full pipe from the start does not use up the lease" {
+    mkfifo pipe
+    exec 7<>pipe
+    refute dd if=/dev/zero of=pipe bs=1 oflag=nonblock status=none
+    spawn holder sh -c 'exec "$@" 2>pipe' sh \
+        redlock-run --verbose --ttl 2s job stamper stamps holder
+    wait_for_job holder
+    spawn reader cat pipe
+    finish holder
+    assert_status 0
+}
+
 @test "setsid as COMMAND stays under the lock" {
     spawn holder redlock-run job setsid stamper stamps holder
     wait_for_job holder
@@ -135,13 +159,12 @@ sys.exit(subprocess.call(sys.argv[1:], stderr=writer))' redlock-run --verbose jo
 
 @test "as PID 1: TERM ends the tree, then the lock is released" {
     use_pid_namespace --mount-proc
-    spawn container "${AS_PID_1[@]}" \
-        redlock-run --ttl 1h --kill-after 200ms job stamper stamps holder
-    wait_for_job holder
-    contend rival job
-    kill -TERM "$(pgrep -P "$(pid_of container)")"
-    await container
-    assert_status 137
-    await rival
-    assert_turns holder rival
+    assert_container_stops_cleanly
+}
+
+@test "as PID 1 with an outer namespace's /proc: the same" {
+    use_pid_namespace
+    # LeakSanitizer takes /proc for its own.
+    ASAN_OPTIONS+=:detect_leaks=0
+    assert_container_stops_cleanly
 }

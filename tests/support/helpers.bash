@@ -60,6 +60,9 @@ clean_up() {
 
 # with_clock SPEC COMMAND...: runs it with the wall clock at +90 or -90 (seconds from now), or
 # starting from '@2030-01-01 03:00:00'.
-with_clock() {
-    FAKETIME_DONT_FAKE_MONOTONIC=1 faketime -f "$@"
-}
+with_clock() (
+    # faketime will not start if a killed one that had the same pid left these behind.
+    leftovers=(/dev/shm/{sem.faketime_sem,faketime_shm}_"$BASHPID")
+    [[ ! -e ${leftovers[0]} && ! -e ${leftovers[1]} ]] || rm -f "${leftovers[@]}"
+    FAKETIME_DONT_FAKE_MONOTONIC=1 exec faketime -f "$@"
+)
