@@ -4,6 +4,8 @@
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# A run leaves by _Exit(), which would skip the search for leaks.
+SANITIZERS += -D_Exit=exit
 FUZZ_SECONDS ?= 30
 
 UNIT_TESTS = $(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))
@@ -12,7 +14,7 @@ STAMPER = build/tests/stamper
 WITH_BINARY = BINARY=$(abspath $(BINARY))
 
 C_FILES = $(shell find src tests -name '*.[ch]')
-SHELL_FILES = .ci/run completions/redlock-run.bash $(shell find tests -name '*.bats' -o -name '*.bash') \
+SHELL_FILES = .ci/run src/lock/lua/embed completions/redlock-run.bash $(shell find tests -name '*.bats' -o -name '*.bash') \
 	$(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' tests)
 
 .PHONY: demo test test-programs test-cron chaos fuzz fuzzers compat bench lint

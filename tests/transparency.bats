@@ -119,6 +119,16 @@ sys.exit(subprocess.call(sys.argv[1:], stderr=writer))' redlock-run --verbose jo
     assert_status 0
 }
 
+@test "without a terminal, COMMAND is in the caller's session, in a group that it does not lead" {
+    id_of() { ps -o "$1=" -p "$2" | tr -d ' '; }
+    hold holder job
+    job=$(job_pid holder)
+    assert_equal "$(id_of sid "$job")" "$(id_of sid "$(pid_of holder)")"
+    refute prints "$(id_of pgid "$(pid_of holder)")" id_of pgid "$job"
+    refute prints "$job" id_of pgid "$job"
+    wait_for prints "$(keeper_of holder)" id_of sid "$(keeper_of holder)"
+}
+
 @test "setsid as COMMAND stays under the lock" {
     spawn holder redlock-run job setsid stamper stamps holder
     wait_for_job holder

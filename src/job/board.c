@@ -1,20 +1,16 @@
 #include "job/board.h"
 
+#include "job/signals.h"
+
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-void *board_share(size_t size)
+struct board *board_new(size_t size_of_notes)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
-}
-
-struct board *board_new(void)
-{
-    struct board *board = board_share(sizeof *board);
-    if (!board || pipe2(board->deadman, O_CLOEXEC) != 0)
+    struct board *board = mmap(NULL, sizeof *board + size_of_notes, PROT_READ | PROT_WRITE,
+                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (board == MAP_FAILED || pipe2(board->deadman, O_CLOEXEC) != 0)
         return NULL;
     board->front = getpid();
     return board;
@@ -24,6 +20,12 @@ bool board_advance(struct board *board, enum stage from, enum stage to)
 {
     int expected = (int)from;
     return atomic_compare_exchange_strong(&board->stage, &expected, (int)to);
+}
+
+void board_nudge_front(const struct board *board)
+{
+    if (getppid() == board->front)
+        kill(board->front, SIGNAL_NUDGE);
 }
 
 void board_aim_deadman(const struct board *board, pid_t target)

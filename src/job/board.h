@@ -27,16 +27,17 @@ struct board {
     _Atomic bool wants_echo; /* of the keeper's next nudge */
     pid_t front;
     int deadman[2];
+    max_align_t notes[]; /* whatever else the two need to share */
 };
 
-/* Zeroed memory that stays shared across fork(); NULL with errno. */
-void *board_share(size_t size);
-
-/* NULL with errno. */
-struct board *board_new(void);
+/* It stays shared across fork(). NULL with errno. */
+struct board *board_new(size_t size_of_notes);
 
 /* False if the other process has moved on from `from` first. */
 bool board_advance(struct board *board, enum stage from, enum stage to);
+
+/* Has the front look at the board again. For the keeper to call. */
+void board_nudge_front(const struct board *board);
 
 /* Has the kernel kill `target` (a group if negative; 0 for nobody) if both of our processes die. */
 void board_aim_deadman(const struct board *board, pid_t target);

@@ -128,5 +128,5 @@ void front_exit(int status)
 {
     if (WIFSIGNALED(status))
         signals_die(WTERMSIG(status));
-    exit(WEXITSTATUS(status));
+    _Exit(WEXITSTATUS(status));
 }

@@ -1,7 +1,6 @@
 #include "job/job.h"
 
 #include "job/signals.h"
-#include "job/spawn.h"
 #include "job/tree.h"
 
 #include <errno.h>
@@ -25,34 +24,12 @@ bool job_init(struct job *job, struct board *board)
     return job->signal_fd >= 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
-static void nudge_front(const struct job *job)
+bool job_start(struct job *job, const struct launch *launch)
 {
-    if (getppid() == job->board->front)
-        kill(job->board->front, SIGNAL_NUDGE);
-}
-
-bool job_start(struct job *job, char *const *argv, char *const *variables, millis deadline)
-{
-    struct spawn spawn;
-    if (!spawn_at_gate(&spawn, argv, variables, &job->board->exec_error))
-        return false;
-    job->pid = spawn.pid;
-    job->group = spawn.group;
-    job->has_descendants = true;
-    /* Out of reach of signals to the caller's group. A mere group of our own would not do: it
-     * would keep the job's group from being orphaned, and a suspended job from ever being hung up.
-     */
-    setsid();
-    board_aim_deadman(job->board, job->group ? -job->group : job->pid);
-    job->board->deadline = deadline;
-    job->board->stage = STAGE_RUNNING;
-    nudge_front(job);
-    /* We may have been suspended since the grant. */
-    const bool is_in_time = clock_now() < deadline;
-    if (!is_in_time)
-        job->board->exec_error = ETIME;
-    spawn_end_wait(&spawn, is_in_time);
-    return true;
+    const pid_t pid = spawn(launch, job->board, &job->group);
+    job->has_descendants = pid > 0;
+    job->pid = job->has_descendants ? pid : 0;
+    return job->has_descendants;
 }
 
 /* COMMAND's group if it is COMMAND's own, as a target for kill(); else COMMAND. While we have not
@@ -109,7 +86,7 @@ void job_catch_up(struct job *job, millis until)
     until = millis_min(until, clock_now() + LONGEST_CATCH_UP);
     job->was_nudged = false;
     job->board->wants_echo = true;
-    nudge_front(job);
+    board_nudge_front(job->board);
     while (!job->was_nudged && !job->is_orphaned && clock_now() < until) {
         poll(&(struct pollfd){.fd = job->signal_fd, .events = POLLIN}, 1,
              (int)millis_max(until - clock_now(), 0));

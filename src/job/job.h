@@ -1,7 +1,7 @@
 /* The keeper's side of the processes: starting COMMAND, hearing signals, relaying and reaping. */
 #pragma once
 
-#include "job/board.h"
+#include "job/spawn.h"
 
 struct job {
     struct board *board;
@@ -21,10 +21,8 @@ struct job {
 /* Makes this process the keeper. False with errno. */
 bool job_init(struct job *job, struct board *board);
 
-/* Starts COMMAND, to be dead by `deadline`. `variables` are NAME=VALUE to add to its environment,
- * or NAME to take out, and end with NULL. False with errno; exec's own error ends up on the board.
- */
-bool job_start(struct job *job, char *const *argv, char *const *variables, millis deadline);
+/* As spawn(). False with errno. */
+bool job_start(struct job *job, const struct launch *launch);
 
 /* Handles the signals that have come, and updates `job`. */
 void job_attend(struct job *job);

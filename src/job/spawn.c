@@ -50,64 +50,101 @@ static bool has_terminal(void)
     return fd >= 0;
 }
 
-/* Puts `pid` in a new group, and returns that, or -1. It must not lead the group, or setsid(1) as
- * COMMAND would fork and exit, and we would release the lock under the job. So a child that exits
- * at once founds it. */
-static pid_t give_group(pid_t pid)
+static void post_guards(struct board *board, pid_t target, millis deadline)
 {
-    const pid_t founder = vfork(); /* NOLINT(*.vfork): fork would copy us for nothing */
-    if (founder == 0) {
-        setpgid(0, 0); /* NOLINT(*.Vfork) */
-        _exit(0);
-    }
-    if (founder < 0)
-        return -1;
-    setpgid(pid, founder);
-    waitpid(founder, NULL, 0);
-    return founder;
+    board_aim_deadman(board, target);
+    board->deadline = deadline;
+    board->stage = STAGE_RUNNING;
+    board_nudge_front(board);
 }
 
-static _Noreturn void become_command(const int gate[2], char *const *argv, char *const *environment,
-                                     _Atomic int *exec_error)
+/* May share our memory, and so changes none but the board. */
+static _Noreturn void become_command(const struct launch *launch, char *const *environment,
+                                     struct board *board)
 {
-    char go = 0;
-    close(gate[1]);
-    /* The end of the pipe means that the keeper is gone. */
-    if (read(gate[0], &go, 1) != 1)
-        _exit(EXIT_CANNOT_EXECUTE);
-    signals_give_back();
-    execvpe(argv[0], argv, environment);
-    *exec_error = errno;
+    /* We may have been suspended since the grant. From here on, the front would find and kill us.
+     */
+    errno = ETIME;
+    if (clock_now() < launch->deadline) {
+        signals_give_back();
+        execvpe(launch->argv[0], launch->argv, environment);
+    }
+    board->exec_error = errno;
     _exit(command_exit_status(errno));
 }
 
-bool spawn_at_gate(struct spawn *spawn, char *const *argv, char *const *variables,
-                   _Atomic int *exec_error)
+/* COMMAND must be forked in the terminal's session, and so waits at a gate until we have left. A
+ * mere group of our own would not do: it would keep the job's group from being orphaned, and a
+ * suspended job from ever being hung up. */
+static pid_t spawn_on_terminal(const struct launch *launch, char *const *environment,
+                               struct board *board)
 {
     int gate[2];
     if (pipe2(gate, O_CLOEXEC) != 0)
-        return false;
-    char **environment = environment_with(variables);
-    *spawn = (struct spawn){.pid = fork(), .gate = gate[1]};
-    if (spawn->pid == 0)
-        become_command(gate, argv, environment, exec_error);
-    if (spawn->pid > 0 && !has_terminal())
-        spawn->group = give_group(spawn->pid);
-
-    const int error = errno;
-    const bool is_ready = spawn->pid > 0 && spawn->group >= 0;
-    free(environment);
-    close(gate[0]);
-    if (!is_ready)
+        return -1;
+    const pid_t pid = fork();
+    if (pid == 0) {
         close(gate[1]);
-    errno = error;
-    return is_ready;
+        /* The end of the pipe means that the keeper is gone. */
+        if (read(gate[0], &(char){0}, 1) != 1)
+            _exit(EXIT_CANNOT_EXECUTE);
+        become_command(launch, environment, board);
+    }
+    if (pid > 0) {
+        setsid();
+        post_guards(board, pid, launch->deadline);
+        (void)!write(gate[1], "", 1);
+    }
+    close(gate[0]);
+    close(gate[1]);
+    return pid;
 }
 
-void spawn_end_wait(const struct spawn *spawn, bool may_run)
+/* NOLINTBEGIN(*.vfork,*.Vfork): a copy of our memory would add a tenth to the cost of a run */
+
+/* Returns a new group, which lasts until its founder is reaped; or -1. COMMAND must not lead it, or
+ * setsid(1) as COMMAND would fork and exit, and we would release the lock under the job. */
+static pid_t found_group(void)
 {
-    /* If this fails the child is dead already, and will be reaped like any other. */
-    if (may_run)
-        (void)!write(spawn->gate, "", 1);
-    close(spawn->gate);
+    const pid_t founder = vfork();
+    if (founder == 0) {
+        setpgid(0, 0);
+        _exit(0);
+    }
+    return founder;
+}
+
+static pid_t spawn_in_group(const struct launch *launch, char *const *environment,
+                            struct board *board, pid_t group)
+{
+    /* With no terminal, a group of our own will do until COMMAND is on its way. */
+    setpgid(0, 0);
+    post_guards(board, -group, launch->deadline);
+    const pid_t pid = vfork();
+    if (pid == 0) {
+        setpgid(0, group);
+        become_command(launch, environment, board);
+    }
+    if (pid < 0) {
+        board->stage = STAGE_ACQUIRING;
+        return -1;
+    }
+    /* A group's leader cannot start a session. */
+    setpgid(0, group);
+    setsid();
+    return pid;
+}
+
+/* NOLINTEND(*.vfork,*.Vfork) */
+
+pid_t spawn(const struct launch *launch, struct board *board, pid_t *group)
+{
+    *group = has_terminal() ? 0 : found_group();
+    if (*group < 0)
+        return -1;
+    char **environment = environment_with(launch->variables);
+    const pid_t pid = *group ? spawn_in_group(launch, environment, board, *group)
+                             : spawn_on_terminal(launch, environment, board);
+    free(environment);
+    return pid;
 }

@@ -1,19 +1,16 @@
-/* Forking COMMAND. It waits at a gate, so that all safeguards can be in place before it runs. */
+/* Starting COMMAND, with the keeper out of reach of signals to the caller's process group. */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <sys/types.h>
+#include "job/board.h"
 
-struct spawn {
-    pid_t pid;
-    pid_t group; /* 0 if it stays in the caller's, which has a terminal */
-    int gate;
+struct launch {
+    char *const *argv;
+    char *const
+        *variables;  /* NAME=VALUE to add to the environment, or NAME to take out; then NULL */
+    millis deadline; /* by which the job must be dead */
 };
 
-/* job_start() describes the arguments. `exec_error` is in shared memory. False with errno. */
-bool spawn_at_gate(struct spawn *spawn, char *const *argv, char *const *variables,
-                   _Atomic int *exec_error);
-
-/* COMMAND either runs, or exits at the gate. */
-void spawn_end_wait(const struct spawn *spawn, bool may_run);
+/* Returns COMMAND's pid, or -1 with errno; exec's own error ends up on the board. Before COMMAND
+ * runs, we have left that group, the deadman is aimed, and the front knows the deadline. `group` is
+ * the one made for COMMAND, or 0 if it stays in the caller's, which has a terminal. */
+pid_t spawn(const struct launch *launch, struct board *board, pid_t *group);

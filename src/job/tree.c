@@ -81,7 +81,7 @@ static struct process *read_all(size_t *count)
 
 bool tree_is_visible(void)
 {
-    return access("/proc/self/status", R_OK) == 0;
+    return readlink("/proc/self", &(char){0}, 1) > 0;
 }
 
 static bool pids_have(const struct pids *pids, pid_t pid)

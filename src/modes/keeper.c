@@ -70,8 +70,9 @@ static bool start(struct keeper *keeper)
     };
     message_step("starting %s", record->program);
     keeper->started_at = clock_now();
-    const bool has_started =
-        job_start(&keeper->job, keeper->settings->arguments.command, variables, deadline_of(lease));
+    const struct launch launch = {keeper->settings->arguments.command, variables,
+                                  deadline_of(lease)};
+    const bool has_started = job_start(&keeper->job, &launch);
     for (char **variable = variables; *variable; variable++)
         free(*variable);
     return has_started;

@@ -64,8 +64,8 @@ int mode_run(const struct settings *settings)
                       xstrdup("/proc is not mounted, so the command could not be stopped"));
 
     struct front front;
-    struct board *board = board_new();
-    struct record *record = board ? board_share(sizeof *record) : NULL;
+    struct board *board = board_new(sizeof first);
+    struct record *record = board ? (struct record *)board->notes : NULL;
     if (record)
         *record = first;
     const millis grace = deadline_grace(settings->terms.ttl, settings->kill_after);
@@ -77,7 +77,7 @@ int mode_run(const struct settings *settings)
         keeper_run(settings, board, record);
         report(settings, record);
         board->stage = STAGE_DONE;
-        exit(EXIT_SUCCESS);
+        _Exit(EXIT_SUCCESS);
     }
     front_watch(&front);
     front_exit(board->stage == STAGE_DONE ? board->status
