@@ -1,7 +1,8 @@
--- Each script is several files in a row (see src/lock/script.c), so these locals of the earlier
+-- Each script is several files in a row (see src/lock/lua/embed), so these locals of the earlier
 -- files look like globals in the later ones, and unused in their own.
-local shared = {'request', 'now', 'now_us', 'FOREVER', 'digits', 'reply', 'server_info',
-                'server_identity', 'lock', 'state', 'holders', 'ring', 'mark_tick', 'line'}
+local shared = {'request', 'now', 'now_us', 'digits', 'LAYOUT', 'IDLE_LIFE', 'HISTORY_LENGTH',
+                'graveyard', 'with_tombstone', 'FOREVER', 'reply', 'server_info', 'server_identity',
+                'lock', 'state', 'holders', 'ring', 'mark_tick', 'line'}
 
 std = 'lua51'
 max_line_length = 100

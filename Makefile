@@ -23,7 +23,7 @@ LIBS = $(LINKAGE_$(STATIC_LIBRARIES)) $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
 BINARY = $(BUILD)/redlock-run
 MODULES = $(patsubst src/%.c,$(BUILD)/%.o,$(wildcard src/*/*.c))
-SCRIPTS = $(patsubst src/%.lua,$(BUILD)/%.inc,$(wildcard src/lock/lua/*.lua))
+SCRIPTS = $(BUILD)/lock/sources.inc
 
 .PHONY: all clean deps install uninstall deb
 .DELETE_ON_ERROR:
@@ -37,10 +37,9 @@ $(BUILD)/%.o: src/%.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
-# A script becomes a C string. It travels with every request, so comments and indentation go.
-$(BUILD)/%.inc: src/%.lua Makefile
+$(SCRIPTS): src/lock/lua/embed $(wildcard src/lock/lua/*.lua)
 	@mkdir -p $(@D)
-	sed -E 's/^ +//; /^(--|$$)/d; s/[\\"]/\\&/g; s/.*/"&\\n"/' $< >$@
+	sh $< >$@
 
 $(BUILD)/lock/script.o: $(SCRIPTS)
 

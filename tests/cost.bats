@@ -36,6 +36,12 @@ assert_holder_idles() {
     done
 }
 
+@test "a script's text travels once on a connection" {
+    hold holder --ttl 1s job
+    wait_for eval 'redis INFO commandstats | grep -E "^cmdstat_evalsha:calls=([3-9]|[0-9]{2})"'
+    assert grep -q '^cmdstat_eval:calls=2,' <(redis INFO commandstats)
+}
+
 @test "a holder sleeps between renewals, one a second" {
     start_proxy
     hold holder --url "$PROXY_URL" job

@@ -35,7 +35,8 @@ static void ask_for_lock(void *context, size_t seat)
     struct lease *lease = question->lease;
     const struct terms *terms = lease->terms;
     struct call call;
-    lease_call(lease, &call, SCRIPT_ACQUIRE, lease->bell != NULL);
+    const bool is_quick = lease_is_plain(lease) && (!bid->count || bid->was_woken);
+    lease_call(lease, &call, is_quick ? SCRIPT_QUICK_ACQUIRE : SCRIPT_ACQUIRE, lease->bell != NULL);
     call_text(&call, "enclosing", terms->enclosing);
     call_flag(&call, "reclaim", terms->reclaims_expired);
     call_text(&call, "bell", lease->bell);
@@ -211,10 +212,12 @@ struct answer claim_bid(struct lease *lease, struct bid *bid, millis until)
         bid_until_decided(&(struct question){lease, bid, bell}, bid, until);
     free(bell);
     bid->count++;
+    bid->was_woken = false;
     return answer;
 }
 
-static void await_bell(struct quorum *quorum, const char *bell, millis until)
+/* True if it has rung. */
+static bool await_bell(struct quorum *quorum, const char *bell, millis until)
 {
     struct link *link = quorum->links[0];
     const millis span = millis_max(until - clock_now(), 1);
@@ -227,15 +230,16 @@ static void await_bell(struct quorum *quorum, const char *bell, millis until)
     while (!link_receive(link, &response) && quorum_wait(quorum, until + 150))
         continue;
     link_cancel(link);
+    const bool has_rung = reply_count(response.reply) > 0;
     freeReplyObject(response.reply);
     /* Where blocking fails but bidding works, we still must not spin. */
     const millis pause = response.fault.kind >= FAULT_LASTING ? SECOND : SECOND / 4;
     if (response.fault.kind)
         quorum_pause(quorum, millis_min(until, clock_now() + pause));
+    return has_rung;
 }
 
-void claim_sleep(struct lease *lease, const struct bid *bid, const struct answer *answer,
-                 millis until)
+void claim_sleep(struct lease *lease, struct bid *bid, const struct answer *answer, millis until)
 {
     struct quorum *quorum = lease->quorum;
     const bool has_bell = quorum->count == 1 && answer->verdict >= VERDICT_BUSY;
@@ -253,7 +257,7 @@ void claim_sleep(struct lease *lease, const struct bid *bid, const struct answer
         await_bell(quorum, bell, until);
         free(bell);
     } else {
-        await_bell(quorum, lease->bell, until);
+        bid->was_woken = await_bell(quorum, lease->bell, until);
     }
 }
 

@@ -7,6 +7,7 @@ struct bid {
     bool waits;       /* stand in line */
     bool is_last;     /* if the lock is busy, leave the line and mark the tick skipped */
     bool was_waiting; /* and so may still run a tick that others have skipped */
+    bool was_woken;   /* by a release, since the last bid */
     bool stands_by;
     int64_t ticket; /* our rank in the line, once Redis has given one; else 0 */
     unsigned count; /* of bids so far */
@@ -28,8 +29,7 @@ struct answer {
 struct answer claim_bid(struct lease *lease, struct bid *bid, millis until);
 
 /* Returns when it is worth bidding again, at `until`, or after an interruption. */
-void claim_sleep(struct lease *lease, const struct bid *bid, const struct answer *answer,
-                 millis until);
+void claim_sleep(struct lease *lease, struct bid *bid, const struct answer *answer, millis until);
 
 /* Whether bids that have not won may have left something for lease_abandon() to clear. */
 bool claim_left_traces(const struct lease *lease, const struct bid *bid,

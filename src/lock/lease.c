@@ -45,6 +45,14 @@ void lease_free(struct lease *lease)
     free(lease->bell);
 }
 
+bool lease_is_plain(const struct lease *lease)
+{
+    const struct terms *terms = lease->terms;
+    return lease->quorum->count == 1 && !lease->quorum->is_repeating &&
+           lease->record->kind == HELD_BY_RUN && terms->limit == 1 && !terms->period &&
+           !terms->min_hold && !terms->is_scratch;
+}
+
 void lease_call(const struct lease *lease, struct call *call, enum script script, bool queues)
 {
     const struct terms *terms = lease->terms;
@@ -183,7 +191,8 @@ static void ask_to_release(void *context, size_t seat)
     const struct lease *lease = context;
     const struct record *record = lease->record;
     struct call call;
-    call_as_holder(lease, &call, SCRIPT_RELEASE);
+    const bool is_quick = lease_is_plain(lease) && record->outcome == OUTCOME_SUCCEEDED;
+    call_as_holder(lease, &call, is_quick ? SCRIPT_QUICK_RELEASE : SCRIPT_RELEASE);
     call_text(&call, "outcome", outcome_name(record->outcome));
     if (record->exit_code != ABSENT)
         call_number(&call, "exit_code", record->exit_code);

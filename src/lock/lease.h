@@ -60,6 +60,9 @@ void lease_init(struct lease *lease, struct quorum *quorum, const struct terms *
                 struct record *record);
 void lease_free(struct lease *lease);
 
+/* Whether the question being asked may go to a quick script. */
+bool lease_is_plain(const struct lease *lease);
+
 /* Starts a call with what every script needs to know of this run. */
 void lease_call(const struct lease *lease, struct call *call, enum script script, bool queues);
 

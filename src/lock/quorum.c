@@ -3,6 +3,7 @@
 #include "redis/loop.h"
 
 static const char *const verdicts[] = {
+    [VERDICT_DETOUR] = "detour",
     [VERDICT_YES] = "yes",
     [VERDICT_YOUNG] = "young",
     [VERDICT_CONTENDED] = "contended",
@@ -66,6 +67,7 @@ void quorum_send(struct quorum *quorum, size_t seat, struct call *call)
 void quorum_ask(struct quorum *quorum, ask_function *ask, void *context)
 {
     quorum->question++;
+    quorum->is_repeating = false;
     for (size_t i = 0; i < quorum->count; i++) {
         struct seat *seat = &quorum->seats[i];
         freeReplyObject(seat->reply);
@@ -74,6 +76,7 @@ void quorum_ask(struct quorum *quorum, ask_function *ask, void *context)
         quorum->ballots[i].vote = seat->fault.kind ? VOTE_FAILING : VOTE_PENDING;
         ask(context, i);
     }
+    quorum->is_repeating = true;
 }
 
 static enum vote vote_for(enum verdict verdict)
@@ -81,6 +84,8 @@ static enum vote vote_for(enum verdict verdict)
     switch (verdict) {
     case VERDICT_NONE:
         return VOTE_BARRED;
+    case VERDICT_DETOUR:
+        return VOTE_PENDING;
     case VERDICT_YES:
         return VOTE_YES;
     case VERDICT_YOUNG:

@@ -7,6 +7,7 @@
 /* What a script answers. Of several refusals, the last in this order is the one to report. */
 enum verdict {
     VERDICT_NONE,
+    VERDICT_DETOUR, /* not a case for a quick script; the question is put again */
     VERDICT_YES,
     VERDICT_YOUNG,
     VERDICT_CONTENDED,
@@ -41,6 +42,7 @@ struct quorum {
     struct seat seats[MAX_SERVERS];
     struct ballot ballots[MAX_SERVERS];
     uint64_t question;
+    bool is_repeating; /* the question is being put for a second time or more */
 
     int interrupt_fd;
     bool (*is_interrupted)(void *context);

@@ -1,51 +1,23 @@
 #include "lock/script.h"
 
+#include "lock/sources.inc"
+
 #include <assert.h>
 #include <inttypes.h>
 
-/* clang-format off */
-static const char *const sources[] = {
-    [SCRIPT_ACQUIRE] =
-#include "lock/lua/prelude.inc"
-#include "lock/lua/holders.inc"
-#include "lock/lua/writing.inc"
-#include "lock/lua/granting.inc"
-#include "lock/lua/line.inc"
-#include "lock/lua/acquire.inc"
-    , [SCRIPT_HOLD] =
-#include "lock/lua/prelude.inc"
-#include "lock/lua/holders.inc"
-#include "lock/lua/writing.inc"
-#include "lock/lua/granting.inc"
-#include "lock/lua/hold.inc"
-    , [SCRIPT_RELEASE] =
-#include "lock/lua/prelude.inc"
-#include "lock/lua/holders.inc"
-#include "lock/lua/writing.inc"
-#include "lock/lua/line.inc"
-#include "lock/lua/freeing.inc"
-#include "lock/lua/release.inc"
-    , [SCRIPT_MANUAL] =
-#include "lock/lua/prelude.inc"
-#include "lock/lua/holders.inc"
-#include "lock/lua/writing.inc"
-#include "lock/lua/granting.inc"
-#include "lock/lua/line.inc"
-#include "lock/lua/freeing.inc"
-#include "lock/lua/manual.inc"
-    , [SCRIPT_REVOKE] =
-#include "lock/lua/prelude.inc"
-#include "lock/lua/holders.inc"
-#include "lock/lua/writing.inc"
-#include "lock/lua/line.inc"
-#include "lock/lua/freeing.inc"
-#include "lock/lua/revoke.inc"
-    , [SCRIPT_INSPECT] =
-#include "lock/lua/prelude.inc"
-#include "lock/lua/holders.inc"
-#include "lock/lua/inspect.inc"
+static const struct {
+    const char *source;
+    const char *digest;
+} scripts[] = {
+    [SCRIPT_ACQUIRE] = {ACQUIRE_SOURCE, ACQUIRE_DIGEST},
+    [SCRIPT_HOLD] = {HOLD_SOURCE, HOLD_DIGEST},
+    [SCRIPT_RELEASE] = {RELEASE_SOURCE, RELEASE_DIGEST},
+    [SCRIPT_MANUAL] = {MANUAL_SOURCE, MANUAL_DIGEST},
+    [SCRIPT_REVOKE] = {REVOKE_SOURCE, REVOKE_DIGEST},
+    [SCRIPT_INSPECT] = {INSPECT_SOURCE, INSPECT_DIGEST},
+    [SCRIPT_QUICK_ACQUIRE] = {QUICK_ACQUIRE_SOURCE, QUICK_ACQUIRE_DIGEST},
+    [SCRIPT_QUICK_RELEASE] = {QUICK_RELEASE_SOURCE, QUICK_RELEASE_DIGEST},
 };
-/* clang-format on */
 
 static void add(struct call *call, const char *word)
 {
@@ -55,10 +27,8 @@ static void add(struct call *call, const char *word)
 
 void call_init(struct call *call, enum script script, const struct keys *keys, bool declares_queue)
 {
-    call->count = 0;
-    /* Not EVALSHA: a server that has dropped the script would cost a third round trip. */
-    add(call, "EVAL");
-    add(call, sources[script]);
+    call->script = script;
+    call->count = 2; /* call_send() fills these in */
     add(call, declares_queue ? "4" : "2");
     add(call, keys->lock);
     add(call, keys->state);
@@ -92,6 +62,10 @@ void call_number(struct call *call, const char *name, int64_t value)
 
 void call_send(struct call *call, struct link *link, uint64_t tag)
 {
+    /* Not the digest first: a server that lacks the script would cost a third round trip. */
+    const bool is_repeat = link_repeats(link, call->script);
+    call->words[0] = is_repeat ? "EVALSHA" : "EVAL";
+    call->words[1] = is_repeat ? scripts[call->script].digest : scripts[call->script].source;
     call->words[call->count] = NULL;
     link_send(link, &(struct request){.words = call->words, .tag = tag});
 }

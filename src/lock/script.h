@@ -11,6 +11,8 @@ enum script {
     SCRIPT_MANUAL,
     SCRIPT_REVOKE,
     SCRIPT_INSPECT,
+    SCRIPT_QUICK_ACQUIRE,
+    SCRIPT_QUICK_RELEASE,
 };
 
 enum {
@@ -18,6 +20,7 @@ enum {
 };
 
 struct call {
+    enum script script;
     const char *words[CALL_MAX_WORDS];
     char numbers[CALL_MAX_WORDS / 2][sizeof "-9223372036854775808"];
     size_t count;

@@ -36,7 +36,7 @@ static struct exchange *exchange_new(enum purpose purpose, const char *const *wo
 
 static void exchange_free(struct exchange *exchange)
 {
-    redisFreeCommand(exchange->bytes);
+    free(exchange->bytes);
     freeReplyObject(exchange->response.reply);
     free(exchange);
 }
@@ -103,6 +103,7 @@ void channel_fail(struct channel *channel, const struct fault *fault)
     }
     connection_close(&channel->connection);
     channel->greeted = false;
+    channel->topics = 0;
     channel->connection_number++;
 }
 
@@ -148,6 +149,7 @@ static void put_in_flight(struct channel *channel, struct exchange *exchange)
     exchange->response.sent_at = clock_now();
     exchange->response.connection = channel->connection_number;
     connection_write(&channel->connection, exchange->bytes, exchange->size);
+    exchange->bytes = NULL;
     STAILQ_INSERT_TAIL(&channel->in_flight, exchange, next);
     if (was_idle)
         saw_progress(channel);

@@ -15,6 +15,7 @@ struct channel {
     struct route route;
     struct connection connection;
     uint32_t connection_number;
+    uint32_t topics; /* of link_repeats() */
     bool greeted;
     bool has_had_reply; /* on any connection */
     bool wants_cluster_map;

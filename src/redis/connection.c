@@ -126,10 +126,16 @@ static void receive(struct connection *connection)
     }
 }
 
-void connection_write(struct connection *connection, const char *bytes, size_t size)
+void connection_write(struct connection *connection, char *bytes, size_t size)
 {
-    memcpy(buffer_reserve(&connection->out, size), bytes, size);
-    connection->out.end += size;
+    struct buffer *out = &connection->out;
+    if (!out->bytes) {
+        *out = (struct buffer){.bytes = bytes, .end = size, .capacity = size};
+        return;
+    }
+    memcpy(buffer_reserve(out, size), bytes, size);
+    out->end += size;
+    free(bytes);
 }
 
 void connection_flush(struct connection *connection)
@@ -143,6 +149,10 @@ void connection_flush(struct connection *connection)
         sent = connection->tls
                    ? tls_write(connection->tls, bytes, size, &connection->fault)
                    : plain_progress(connection, send(connection->fd, bytes, size, MSG_NOSIGNAL));
+    }
+    if (!buffer_size(out)) {
+        free(out->bytes);
+        *out = (struct buffer){0};
     }
     /* A server that hangs up on us has often said why first. */
     if (connection->fault.kind == FAULT_PASSING)

@@ -75,6 +75,13 @@ uint32_t link_connection(const struct link *link)
     return link->channel.connection_number;
 }
 
+bool link_repeats(struct link *link, unsigned topic)
+{
+    const uint32_t before = link->channel.topics;
+    link->channel.topics |= 1U << topic;
+    return link->channel.topics == before;
+}
+
 bool link_is_open(const struct link *link)
 {
     return link->channel.connection.state == CONNECTION_OPEN;

@@ -52,6 +52,9 @@ void link_set_patience(struct link *link, millis first, millis most);
 /* Numbers, from 1, the connection on which the next request will travel, if it travels at all. */
 uint32_t link_connection(const struct link *link);
 
+/* Whether it was called with this `topic` (below 32) before, for the same connection. */
+bool link_repeats(struct link *link, unsigned topic);
+
 bool link_is_open(const struct link *link);
 const struct url *link_url(const struct link *link);
 const struct address *link_address(const struct link *link);

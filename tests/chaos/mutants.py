@@ -20,6 +20,8 @@ Mutant = namedtuple("Mutant", "name violation patches")
 MUTANTS = [
     Mutant("token-check", "overlap", [
         ("src/lock/lua/release.lua", "holders.find(live, 'run', request.run)", "live[1]"),
+        ("src/lock/lua/quick-release.lua", " or holder.run ~= request.run", ""),
+        ("src/lock/lua/quick-release.lua", " or redis.pcall('GET', KEYS[1]) ~= request.token", ""),
     ]),
     # The keeper's policy and the front both go by this deadline.
     Mutant("watchdog", "overlap", [

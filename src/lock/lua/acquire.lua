@@ -9,7 +9,7 @@ local limit, seq = tonumber(request.limit), tonumber(request.seq)
 local answer = {}
 
 -- Makes a replica, or a server out of memory, fail before it can say "busy".
-state.set('layout', state.LAYOUT)
+redis.call('HSET', state.key, 'layout', LAYOUT)
 
 local live, lapsed = holders.survey()
 local tick = request.tick_field and state.load(request.tick_field)
@@ -61,7 +61,7 @@ local function take(attempt)
     local holder = holders.from_request(slot)
     holder.fence, holder.attempt, holder.tentative = next_fence(), attempt, true
     if #live == 0 then
-        state.set('slots', limit)
+        state.set('slots', request.limit)
     end
     if not request.via then
         holders.commit(holder)

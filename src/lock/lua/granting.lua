@@ -16,7 +16,7 @@ function holders.extend(holder)
             lock.delete()
         end
         redis.call('SET', lock.key, value, 'NX', 'PX', digits(holder.expires - now))
-        lock.value, left = value, false
+        lock.value, left = value, holder.expires < FOREVER and holder.expires - now
     end
     -- The key of a lock with slots lasts as long as its last holder.
     if not left or (left >= 0 and now + left < holder.expires) then

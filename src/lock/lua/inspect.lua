@@ -25,7 +25,7 @@ for _, holder in ipairs(lapsed) do
 end
 local runs = tonumber(state.get('runs') or 0)
 for run = runs, math.max(runs - request.runs + 1, 1), -1 do
-    local record = state.load('run:' .. run % 100)
+    local record = state.load('run:' .. run % HISTORY_LENGTH)
     if record then
         table.insert(answer.runs, describe_run(record))
     end

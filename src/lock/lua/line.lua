@@ -20,9 +20,11 @@ function line.head()
 end
 
 function line.wake_head()
-    line.drop_the_dead()
-    local head = line.head()
-    if head then
-        ring(head)
+    if line.head() then
+        line.drop_the_dead()
+        local head = line.head()
+        if head then
+            ring(head)
+        end
     end
 end

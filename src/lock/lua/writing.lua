@@ -14,7 +14,10 @@ function lock.delete()
 end
 
 function state.set(field, value)
-    redis.call('HSET', state.key, field, value)
+    if state.known[field] ~= value then
+        redis.call('HSET', state.key, field, value)
+        state.known[field] = value
+    end
 end
 
 function state.save(field, object)
@@ -23,6 +26,7 @@ end
 
 function state.delete(field)
     redis.call('HDEL', state.key, field)
+    state.known[field] = false
 end
 
 -- A replica answers a script that never reaches a write, and its answer may be stale. This write
@@ -33,44 +37,33 @@ end
 
 -- Ends a script that wrote. The state lasts 90 idle days, or as long as a tick or a lease needs it.
 function state.keep()
-    state.set('layout', state.LAYOUT)
-    local left = redis.call('PTTL', lock.key)
+    state.set('layout', LAYOUT)
+    local left = lock.value and redis.call('PTTL', lock.key) or 0
     if request.scratch then
         redis.call('PEXPIRE', state.key, left)
     elseif left == -1 and #holders.survey() > 0 then
         redis.call('PERSIST', state.key)
     else
         local for_ticks = (state.get('ticks-until') or 0) - now
-        redis.call('PEXPIRE', state.key, digits(math.max(90 * 86400000, for_ticks, left)))
+        redis.call('PEXPIRE', state.key, digits(math.max(IDLE_LIFE, for_ticks, left)))
     end
 end
 
--- Tombstones of the last 256 runs, against requests that arrive after their own release. Each is
--- a run id and a mark: '+' if the run still had the lock, else '-'.
 function state.tombstone()
-    local gone = state.get('gone') or ''
+    local gone = state.get(graveyard) or ''
     local _, last = gone:find(request.run, 1, true)
     return last and gone:sub(last + 1, last + 1)
 end
 
 function state.bury(mark)
-    state.set('gone', request.run .. mark .. (state.get('gone') or ''):sub(1, 255 * 17))
+    state.set(graveyard, with_tombstone(state.get(graveyard), mark))
 end
 
 function state.add_to_history(record)
     local json = cjson.encode(record)
-    state.set('run:' .. redis.call('HINCRBY', state.key, 'runs', 1) % 100, json)
+    state.set('run:' .. redis.call('HINCRBY', state.key, 'runs', 1) % HISTORY_LENGTH, json)
     if record.outcome == 'succeeded' then
         state.set('success', json)
-    end
-end
-
--- Wakes whoever blocks on `bell`. That key is not declared, so this fails while its cluster slot
--- migrates; sleepers look by themselves every two seconds.
-local function ring(bell)
-    if redis.pcall('PTTL', bell) == -2 then
-        redis.pcall('RPUSH', bell, 1)
-        redis.pcall('PEXPIRE', bell, 3000)
     end
 end
 
