@@ -45,6 +45,12 @@ assert_verdict() {
     refute_says hush stamps
 }
 
+@test "a user without an account is shown by number" {
+    unshare --map-user=54321 true || skip "no user namespaces here"
+    unshare --map-user=54321 redlock-run job true
+    assert_status_is job '.last_run.user == "54321"'
+}
+
 @test "times are rounded for a glance" {
     redlock-run job -c 'exit 3' || true
     backdate job $((9 * 3600))

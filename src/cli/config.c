@@ -154,11 +154,11 @@ char *config_parse(struct values *values, const char *text, const char *path, en
 
 static void load(struct values *values, const char *path, enum source source, config_judge *judge)
 {
+    /* After `sudo -u`, HOME may still be somebody else's, and closed to us. */
+    if (!values->of[OPT_CONFIG].text && access(path, F_OK) != 0)
+        return;
     const char *complaint = NULL;
     char *text = file_read(path, &complaint);
-    /* After `sudo -u`, HOME may still be somebody else's, and closed to us. */
-    if (!text && !values->of[OPT_CONFIG].text && access(path, F_OK) != 0)
-        return;
     if (!text)
         message_usage("%s: %s", path, complaint);
     const char *error = config_parse(values, text, path, source, judge);

@@ -1,5 +1,6 @@
 #include "modes/acquire.h"
 
+#include "base/identity.h"
 #include "cli/duration.h"
 #include "cli/message.h"
 #include "cli/phrase.h"
@@ -8,11 +9,8 @@
 #include "modes/reach.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <sysexits.h>
-#include <unistd.h>
 
 enum {
     FIRST_NOTICE = 2000,
@@ -37,23 +35,15 @@ struct wait {
 
 struct record acquire_new_record(const struct settings *settings, enum holder_kind kind, pid_t pid)
 {
-    static char host[HOST_NAME_MAX + 1];
-    static char user[LOGIN_NAME_MAX];
     struct record record = record_read(NULL);
     /* First, since the lookups below may be slow enough to reach the next tick. */
     record.started_at = clock_wall();
     if (settings->terms.period)
         record.tick = tick_at(settings->terms.period, record.started_at);
 
-    gethostname(host, sizeof host - 1);
-    const struct passwd *account = getpwuid(geteuid());
-    if (account)
-        format_into(user, sizeof user, "%s", account->pw_name);
-    else
-        format_into(user, sizeof user, "%u", geteuid());
     record.kind = kind;
-    record.host = host;
-    record.user = user;
+    record.host = identity_host();
+    record.user = identity_user();
     record.pid = pid;
     record.program = kind == HELD_BY_RUN ? settings->arguments.command[0] : NULL;
     record.duration = 0;
