@@ -24,8 +24,11 @@ def contenders(rig):
 
 
 def wrap(rig):
-    ours, flock, etcdctl = rig.compare([locker.wrap(TRUE) for locker in contenders(rig)], 50)
+    commands = [locker.wrap(TRUE) for locker in contenders(rig)]
+    ours, flock, etcdctl = rig.compare(commands, 50)
+    rig.environment["LANG"] = "C.UTF-8"
     return [ratio("wrapping /bin/true, x flock", ours, flock, must_reach=1.75, aim=1.25),
+            ratio("  with LANG set, which flock loads", *rig.compare(commands[:2], 50)),
             ratio("  etcdctl lock", etcdctl, flock)]
 
 
