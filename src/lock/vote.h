@@ -21,8 +21,8 @@ enum vote {
 };
 
 struct ballot {
-    enum vote vote;
     millis confirmed_at; /* when the last request that renewed our lease was sent; 0 for never */
+    enum vote vote;
     /* Two ballots come from one server if they have the same run_id from INFO. Where that is
      * denied, the same stand-in for it or the same address will do. */
     char server[48];

@@ -72,7 +72,7 @@ int main(int argc, char **argv)
     label = argv[2];
     snprintf(finish_path, sizeof finish_path, "%s.%s.finish", argv[1], label);
     if (argc == 4)
-        finish_time = uptime_ms() + atoll(argv[3]);
+        finish_time = uptime_ms() + strtoll(argv[3], NULL, 10);
     stamps = open(argv[1], O_WRONLY | O_APPEND | O_CREAT, 0666);
     if (stamps < 0 || pipe(grandchild_alive) != 0)
         err(1, "%s", argv[1]);
