@@ -2,6 +2,7 @@
 # Redis down, hung or just restarted: no lock, no job, and never in silence.
 
 load support/helpers
+load support/topologies
 
 assert_unavailable() {
     local started
@@ -105,9 +106,17 @@ assert_release_fails_gently() {
     assert test "$(redlock-run job printenv REDLOCK_FENCE)" -gt "$before"
 }
 
-@test "Redis dropping its cached scripts mid-job goes unnoticed" {
-    run redlock-run job -c "redis-cli -p $PORT SCRIPT FLUSH; sleep 1.2"
+@test "Redis dropping its cached scripts mid-job goes unnoticed, and costs no connection" {
+    start_proxy
+    hold holder --url "$PROXY_URL" --ttl 2s job
+    for _ in 1 2; do
+        wait_for_renewal_at "$PORT" job
+        redis SCRIPT FLUSH
+    done
+    assert_runs_on holder 2000
+    assert has_replied "$PORT" NOSCRIPT
+    finish holder
     assert_status 0
-    assert_output OK
-    assert is_unlocked job
+    assert_silent
+    assert_equal "$(proxy connections)" 1
 }

@@ -157,7 +157,7 @@ static millis tend_seat(struct lease *lease, size_t i)
     /* After a restart, the sooner we re-assert the better. The link paces the attempts. */
     const bool is_cut_off = link_connection(quorum->links[i]) != seat->connection &&
                             quorum->ballots[i].vote != VOTE_BARRED;
-    if (!is_cut_off && clock_now() < lease->renew_at[i])
+    if (!is_cut_off && !seat->was_rerouted && clock_now() < lease->renew_at[i])
         return lease->renew_at[i];
     renew(lease, i);
     return FOREVER;

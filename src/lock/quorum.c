@@ -122,14 +122,15 @@ bool quorum_collect(struct quorum *quorum, size_t i)
     seat->unanswered--;
     seat->was_heard |= response.reply != NULL;
     seat->in_doubt |= response.was_sent && response.fault.kind == FAULT_PASSING;
-    if (response.fault.kind != FAULT_REROUTED)
+    seat->was_rerouted = response.fault.kind == FAULT_REROUTED;
+    if (!seat->was_rerouted)
         seat->fault = response.fault;
 
     if (response.tag != quorum->question)
         freeReplyObject(response.reply);
     else if (response.reply)
         take_reply(quorum, i, &response);
-    else if (response.fault.kind != FAULT_REROUTED)
+    else if (!seat->was_rerouted)
         quorum->ballots[i].vote = response.fault.kind >= FAULT_LASTING ? VOTE_BARRED : VOTE_FAILING;
     return true;
 }

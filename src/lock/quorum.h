@@ -27,8 +27,9 @@ struct seat {
     struct fault fault; /* the latest, until a reply comes */
     millis sent_at;     /* of the request that `reply` answers */
     uint32_t connection;
-    bool was_heard; /* ever */
-    bool in_doubt;  /* a request got no reply, and may have been executed or may yet be */
+    bool was_heard;    /* ever */
+    bool in_doubt;     /* a request got no reply, and may have been executed or may yet be */
+    bool was_rerouted; /* the latest request */
     size_t unanswered;
 };
 

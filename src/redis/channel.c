@@ -18,6 +18,7 @@ struct exchange {
     size_t size;
     millis blocks_for;
     bool refusal_is_reply;
+    bool is_evalsha;
     struct response response;
 };
 
@@ -79,6 +80,7 @@ void channel_send(struct channel *channel, const struct request *request)
     struct exchange *exchange = exchange_new(FOR_CALLER, request->words);
     exchange->blocks_for = request->blocks_for;
     exchange->refusal_is_reply = request->refusal_is_reply;
+    exchange->is_evalsha = strcmp(request->words[0], "EVALSHA") == 0;
     exchange->response.tag = request->tag;
     STAILQ_INSERT_TAIL(&channel->unsent, exchange, next);
 }
@@ -225,13 +227,30 @@ static void judge_error(struct channel *channel, const struct exchange *exchange
         fault_from_error(fault, error);
 }
 
-/* False if the reply ends the connection. Any error does, so that the requests behind it cannot
- * overtake it, and so that the next attempt looks for the right server afresh. */
+/* A holder takes a new connection as leave to re-assert its lock, so a server that has merely
+ * dropped a script keeps the old one. */
+static bool is_lone_noscript(const struct channel *channel, const redisReply *reply)
+{
+    const struct exchange *exchange = STAILQ_FIRST(&channel->in_flight);
+    return reply->type == REDIS_REPLY_ERROR && strncmp(reply->str, "NOSCRIPT", 8) == 0 &&
+           exchange && exchange->is_evalsha && !STAILQ_NEXT(exchange, next) &&
+           STAILQ_EMPTY(&channel->unsent);
+}
+
+/* False if the reply ends the connection. Any other error does, so that the requests behind it
+ * cannot overtake it, and so that the next attempt looks for the right server afresh. */
 static bool take_reply(struct channel *channel, redisReply *reply)
 {
     struct exchange *exchange = STAILQ_FIRST(&channel->in_flight);
     struct fault fault = {0};
     channel->has_had_reply = true;
+    if (is_lone_noscript(channel, reply)) {
+        channel->topics = 0;
+        fault_set(&exchange->response.fault, FAULT_REROUTED, "NOSCRIPT");
+        finish(channel, pop(&channel->in_flight));
+        freeReplyObject(reply);
+        return true;
+    }
     if (!exchange && reply->type == REDIS_REPLY_ERROR)
         fault_from_auth_error(&fault, reply->str);
     else if (!exchange)

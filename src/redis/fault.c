@@ -36,8 +36,6 @@ static enum fault_kind classify(const char *error)
     /* A denial inside a script leads with ERR, and only its text gives it away. */
     if (strstr(error, "user executing the script") || strstr(error, "ACL failure"))
         return FAULT_DENIED;
-    if (leads_with(error, "NOSCRIPT"))
-        return FAULT_REROUTED;
     if (strstr(error, "max number of clients") || strstr(error, "cript killed"))
         return FAULT_PASSING;
     if (leads_with(error, "ERR") && !strstr(error, ": -"))

@@ -6,7 +6,7 @@
 /* In order of gravity. */
 enum fault_kind {
     FAULT_NONE,
-    FAULT_REROUTED, /* not executed; the link starts afresh, perhaps elsewhere, so just ask again */
+    FAULT_REROUTED, /* not executed, for a reason that the link has dealt with: just ask again */
     FAULT_PASSING,  /* down, loading, failing over, ... */
     FAULT_LASTING,  /* not Redis, no such database, ... */
     FAULT_DENIED,   /* password, ACL or certificate */

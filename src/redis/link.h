@@ -52,7 +52,8 @@ void link_set_patience(struct link *link, millis first, millis most);
 /* Numbers, from 1, the connection on which the next request will travel, if it travels at all. */
 uint32_t link_connection(const struct link *link);
 
-/* Whether it was called with this `topic` (below 32) before, for the same connection. */
+/* Whether it was called with this `topic` (below 32) before, for the same connection and since
+ * the server last said NOSCRIPT. */
 bool link_repeats(struct link *link, unsigned topic);
 
 bool link_is_open(const struct link *link);
