@@ -126,7 +126,7 @@ sys.exit(subprocess.call(sys.argv[1:], stderr=writer))' redlock-run --verbose jo
     assert_equal "$(id_of sid "$job")" "$(id_of sid "$(pid_of holder)")"
     refute prints "$(id_of pgid "$(pid_of holder)")" id_of pgid "$job"
     refute prints "$job" id_of pgid "$job"
-    wait_for prints "$(keeper_of holder)" id_of sid "$(keeper_of holder)"
+    assert prints "$(keeper_of holder)" id_of pgid "$(keeper_of holder)"
 }
 
 @test "setsid as COMMAND stays under the lock" {

@@ -117,7 +117,7 @@ static pid_t found_group(void)
 static pid_t spawn_in_group(const struct launch *launch, char *const *environment,
                             struct board *board, pid_t group)
 {
-    /* With no terminal, a group of our own will do until COMMAND is on its way. */
+    /* With no terminal there is no job control, and a group of our own will do. */
     setpgid(0, 0);
     post_guards(board, -group, launch->deadline);
     const pid_t pid = vfork();
@@ -125,13 +125,8 @@ static pid_t spawn_in_group(const struct launch *launch, char *const *environmen
         setpgid(0, group);
         become_command(launch, environment, board);
     }
-    if (pid < 0) {
+    if (pid < 0)
         board->stage = STAGE_ACQUIRING;
-        return -1;
-    }
-    /* A group's leader cannot start a session. */
-    setpgid(0, group);
-    setsid();
     return pid;
 }
 
