@@ -54,6 +54,18 @@ setup() {
     done
 }
 
+@test "a refused password with a stray space at either end is pointed out" {
+    start_redis --requirepass hunter2
+    for line in 'hunter2 ' ' hunter2' $'hunter2\t'; do
+        echo "$line" >password
+        assert_refuses 77 --password-file password
+        assert_says 'starts or ends with a space'
+    done
+    echo 'hunter 2' >password
+    assert_refuses 77 --password-file password
+    refute_says space
+}
+
 @test "a URL's password yields only to one from a higher source" {
     start_redis --requirepass right
     echo right >right

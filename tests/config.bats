@@ -146,6 +146,8 @@ with_private_etc() {
     assert_rejects 'prefix = "open' prefix quote
     assert_rejects 'password-file = absent' password-file absent
     assert_rejects 'just words'
+    assert_rejects $'prefix =\xc2\xa0jobs:' prefix no-break
+    assert_rejects $'ttl\xc2\xa0= 1m' ttl no-break
     configure "url = $URL" 'ttl = 1m' 'TTL = 2m'
     assert_refuses 64
     assert_says test.conf:3 ttl 'line 2'

@@ -11,6 +11,8 @@
 
 #define FILE_NAME "redlock-run.conf"
 #define BLANKS " \t"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define PASTED_SPACE "has a no-break space, as pasted from a web page; retype it"
 
 struct parser {
     struct values *values;
@@ -54,20 +56,22 @@ static bool is_comment(const char *text)
     return *text == '#' || *text == ';';
 }
 
-/* Strips quotes or a comment. Returns NULL, or what is wrong. */
-static const char *unwrap(char *text, enum option_id id)
+/* This and the next return NULL, or what is wrong. */
+static const char *strip_quotes(char *text)
 {
-    if (*text == '"' || *text == '\'') {
-        for (char *end = strchr(text + 1, *text); end; end = strchr(end + 1, *text)) {
-            const size_t gap = strspn(end + 1, BLANKS);
-            if (!end[1 + gap] || (gap && is_comment(end + 1 + gap))) {
-                *end = '\0';
-                memmove(text, text + 1, (size_t)(end - text));
-                return NULL;
-            }
+    for (char *end = strchr(text + 1, *text); end; end = strchr(end + 1, *text)) {
+        const size_t gap = strspn(end + 1, BLANKS);
+        if (!end[1 + gap] || (gap && is_comment(end + 1 + gap))) {
+            *end = '\0';
+            memmove(text, text + 1, (size_t)(end - text));
+            return NULL;
         }
-        return "the closing quote is missing";
     }
+    return "the closing quote is missing";
+}
+
+static const char *strip_comment(char *text, enum option_id id)
+{
     for (char *end = text; *end; end++) {
         const size_t gap = strspn(end, BLANKS);
         if ((gap || (end == text && id != OPT_PASSWORD)) && is_comment(end + gap)) {
@@ -95,7 +99,10 @@ static char *anchor(const struct parser *parser, enum option_id id, const char *
 /* Returns NULL, or what is wrong, which the caller frees. */
 static char *take_value(struct parser *parser, enum option_id id, char *text, const char *origin)
 {
-    const char *complaint = unwrap(text, id);
+    const bool is_quoted = *text == '"' || *text == '\'';
+    const char *complaint = is_quoted ? strip_quotes(text) : strip_comment(text, id);
+    if (!complaint && !is_quoted && strstr(text, NO_BREAK_SPACE))
+        complaint = PASTED_SPACE ", or quote the value";
     if (complaint)
         return xstrdup(complaint);
     if (parser->seen_on_line[id] && id != OPT_URL)
@@ -122,6 +129,8 @@ static int take_line(void *context, const char *section, const char *key, const 
     char *complaint = NULL;
     if (*section)
         complaint = xformat("is in the section [%s], but this file has no sections", section);
+    else if (strstr(key, NO_BREAK_SPACE))
+        complaint = xstrdup(PASTED_SPACE);
     else if (id == OPTION_COUNT)
         complaint = xstrdup("unknown key; see redlock-run.conf(5)");
     else

@@ -16,7 +16,7 @@ json_t *json_of_text(const char *text)
     return json;
 }
 
-json_t *json_of_number(int64_t number)
+static json_t *json_of_number(int64_t number)
 {
     return number == ABSENT ? json_null() : json_integer(number);
 }

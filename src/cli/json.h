@@ -8,7 +8,6 @@
 
 /* These give null for NULL and for ABSENT. */
 json_t *json_of_text(const char *text);
-json_t *json_of_number(int64_t number);
 json_t *json_of_run(const char *name, const struct record *record);
 
 json_t *json_of_status(const struct view *view);

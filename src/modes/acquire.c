@@ -183,7 +183,7 @@ static void conclude(struct record *record, const struct settings *settings,
         record->exit_code = EX_UNAVAILABLE;
         break;
     default:
-        record->exit_code = reach_failed(&answer->fault);
+        record->exit_code = reach_failed(settings, &answer->fault);
         record->outcome = record->exit_code == EX_NOPERM ? OUTCOME_DENIED : OUTCOME_UNAVAILABLE;
     }
 }

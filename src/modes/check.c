@@ -145,7 +145,7 @@ int mode_check(const struct settings *settings)
     struct diagnosis diagnosis = diagnosis_make(settings);
     (settings->wants_json ? print_json : print_text)(&shown, &diagnosis);
     fflush(stdout);
-    const int status = diagnosis.fault.kind ? reach_failed(&diagnosis.fault) : 0;
+    const int status = diagnosis.fault.kind ? reach_failed(settings, &diagnosis.fault) : 0;
     diagnosis_free(&diagnosis);
     for (size_t i = 0; i < shown.count; i++)
         free(shown.all[i].value);

@@ -110,7 +110,7 @@ int mode_renew_or_release(const struct settings *settings)
         message_step("%s", renews ? "renewed" : "released");
     } else {
         const struct fault fault = quorum_fault(&quorum);
-        status = reach_failed(&fault);
+        status = reach_failed(settings, &fault);
     }
     lease_free(&lease);
     quorum_free(&quorum);

@@ -19,7 +19,17 @@ millis reach_timeout(const struct settings *settings)
     return settings->redis_timeout - millis_min(settings->redis_timeout / 8, 200);
 }
 
-int reach_failed(const struct fault *fault)
+static bool has_padded_password(const struct servers *servers)
+{
+    for (size_t i = 0; i < servers->count; i++) {
+        const char *password = servers->urls[i].password;
+        if (password && (strchr(" \t", *password) || strchr(" \t", strchr(password, '\0')[-1])))
+            return true;
+    }
+    return false;
+}
+
+int reach_failed(const struct settings *settings, const struct fault *fault)
 {
     const bool is_denied = fault->kind == FAULT_DENIED;
     const char *remedy = "";
@@ -27,17 +37,20 @@ int reach_failed(const struct fault *fault)
         remedy = strstr(fault->cause, "TLS") ? "" : " (see --sentinel-password-file)";
     else if (strstr(fault->cause, "NOAUTH"))
         remedy = " (give the password with --password-file)";
+    else if (strstr(fault->cause, "WRONGPASS") && has_padded_password(&settings->servers))
+        remedy = " (the password starts or ends with a space, which counts as part of it)";
     message_error("%s: %s%s", is_denied ? "access to Redis denied" : "Redis is unavailable",
                   fault->cause, remedy);
     return is_denied ? EX_NOPERM : EX_UNAVAILABLE;
 }
 
-static struct catalog or_exit(struct catalog catalog, struct quorum *quorum)
+static struct catalog or_exit(struct catalog catalog, struct quorum *quorum,
+                              const struct settings *settings)
 {
     quorum_free(quorum);
     if (catalog.fault.kind) {
         catalog_free(&catalog);
-        exit(reach_failed(&catalog.fault));
+        exit(reach_failed(settings, &catalog.fault));
     }
     return catalog;
 }
@@ -48,7 +61,7 @@ struct catalog reach_one(const struct settings *settings, int64_t runs)
     struct quorum quorum;
     reach_quorum(&quorum, settings);
     return or_exit(catalog_one(&quorum, terms->prefix, terms->name, runs, reach_timeout(settings)),
-                   &quorum);
+                   &quorum, settings);
 }
 
 struct catalog reach_all(const struct settings *settings, const char *glob)
@@ -56,5 +69,5 @@ struct catalog reach_all(const struct settings *settings, const char *glob)
     struct quorum quorum;
     reach_quorum(&quorum, settings);
     return or_exit(catalog_all(&quorum, settings->terms.prefix, glob, reach_timeout(settings)),
-                   &quorum);
+                   &quorum, settings);
 }

@@ -11,7 +11,7 @@ void reach_quorum(struct quorum *quorum, const struct settings *settings);
 millis reach_timeout(const struct settings *settings);
 
 /* Prints the fault, and returns its exit status. */
-int reach_failed(const struct fault *fault);
+int reach_failed(const struct settings *settings, const struct fault *fault);
 
 /* The lock that the command line names, with up to `runs` runs. Exits if Redis fails. */
 struct catalog reach_one(const struct settings *settings, int64_t runs);

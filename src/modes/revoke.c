@@ -28,7 +28,7 @@ static int await_release(struct quorum *quorum, const struct settings *settings,
             return 0;
         if (state == REVOCATION_FAILED) {
             const struct fault fault = quorum_fault(quorum);
-            return reach_failed(&fault);
+            return reach_failed(settings, &fault);
         }
         if (!has_explained && seems_dead(&holder)) {
             message_notice("the holder on %s does not respond; waiting %s for its lease to expire",

@@ -227,8 +227,8 @@ static void judge_error(struct channel *channel, const struct exchange *exchange
         fault_from_error(fault, error);
 }
 
-/* A holder takes a new connection as leave to re-assert its lock, so a server that has merely
- * dropped a script keeps the old one. */
+/* To the caller a new connection means that the server may have lost its data. One that has merely
+ * dropped a script keeps the old connection. */
 static bool is_lone_noscript(const struct channel *channel, const redisReply *reply)
 {
     const struct exchange *exchange = STAILQ_FIRST(&channel->in_flight);
