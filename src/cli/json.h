@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* These give null for NULL and for ABSENT. */
+/* These give null for NULL. */
 json_t *json_of_text(const char *text);
 json_t *json_of_run(const char *name, const struct record *record);
 

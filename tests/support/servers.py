@@ -193,8 +193,9 @@ class Servers:
         master = self.single(*arguments)
         replica = self.single(*arguments, settings=[f"replicaof 127.0.0.1 {master.port}"])
         wait_until(lambda: is_in_sync(replica), "the replica")
+        # A sentinel may take a second to reach a new master, and must not depose it for that.
         settings = [f"sentinel monitor {MASTER_NAME} 127.0.0.1 {master.port} 2",
-                    f"sentinel down-after-milliseconds {MASTER_NAME} 1000",
+                    f"sentinel down-after-milliseconds {MASTER_NAME} 1500",
                     f"sentinel failover-timeout {MASTER_NAME} 3000"]
         if password := password_in(arguments):
             settings.append(f"sentinel auth-pass {MASTER_NAME} {json.dumps(password)}")
