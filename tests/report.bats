@@ -143,6 +143,23 @@ assert_reports() {
     assert_output_is '.outcome == "succeeded"'
 }
 
+@test "a descriptor is written where it stands, in a file or a socket" {
+    for path in /dev/stdout /dev/stderr /dev/fd/7; do
+        { echo before && redlock-run --report "$path" job echo job && echo after; } >log 2>&1 7>&1
+        assert_equal "$(sed 's/^{.*"succeeded".*}$/report/' log | xargs)" 'before job report after'
+    done
+    run /usr/bin/python3 -c '
+import socket, subprocess, sys
+ours, theirs = socket.socketpair()
+subprocess.run(sys.argv[1:], stdout=theirs, check=True)
+theirs.close()
+print(ours.recv(4096).decode())' redlock-run --report /dev/stdout job true
+    assert_output_is '.outcome == "succeeded"'
+    run redlock-run --report /dev/fd/7 job touch ran 7<&-
+    assert_status 64
+    refute test -e ran
+}
+
 @test "a path that goes bad during the job is reported, and the job's status stands" {
     mkdir out
     run redlock-run --report out/report.json job -c 'rmdir out; exit 3'

@@ -1,5 +1,7 @@
 #include "cli/report.h"
 
+#include "base/memory.h"
+#include "base/number.h"
 #include "cli/json.h"
 #include "cli/message.h"
 
@@ -10,13 +12,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* /dev/stdout, a pipe and their like must be written to, not replaced. */
+/* The descriptor of ours that `path` names, or -1. Opened anew, a file would not share its position
+ * with the caller, and a socket would not open at all. */
+static int own_descriptor(const char *path)
+{
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    int64_t fd = -1;
+    for (size_t i = 0; i < COUNT(folders); i++)
+        if (strncmp(path, folders[i], strlen(folders[i])) == 0 &&
+            number_parse(path + strlen(folders[i]), 0, INT32_MAX, &fd))
+            return (int)fd;
+    if (strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
+}
+
+/* A pipe, a device and their like must be written to, not replaced. */
 static bool is_stream(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 &&
-           (!S_ISREG(status.st_mode) || strncmp(path, "/dev/std", 8) == 0 ||
-            strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/", 6) == 0);
+           (!S_ISREG(status.st_mode) || strncmp(path, "/proc/", 6) == 0);
 }
 
 /* Where a symbolic link leads, so that the link survives. The caller frees it. */
@@ -58,19 +74,23 @@ void report_check(const char *path)
 {
     struct stat status;
     int error = 0;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+    if (own_descriptor(path) >= 0) {
+        const int flags = fcntl(own_descriptor(path), F_GETFL);
+        error = flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? EBADF : 0;
+    } else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
         error = EISDIR;
-    else if (access(path, W_OK) != 0 && errno != ENOENT)
+    } else if (access(path, W_OK) != 0 && errno != ENOENT) {
         error = errno;
-    else if (!is_stream(path))
+    } else if (!is_stream(path)) {
         error = try_draft(path);
+    }
     if (error)
         message_usage("--report: cannot write %s: %s", path, strerror(error));
 }
 
 static bool write_and_close(int fd, json_t *json)
 {
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "a");
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
     if (!file) {
         json_decref(json);
         return false;
@@ -99,6 +119,10 @@ void report_write(const char *path, const char *name, const struct record *recor
     json_t *json = json_of_run(name, record);
     /* Without blocking, because a pipe may have lost its reader. */
     const int stream_flags = O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    if (!(is_stream(path) ? write_and_close(open(path, stream_flags), json) : replace(path, json)))
+    const int own = own_descriptor(path);
+    const bool is_written = own >= 0          ? write_and_close(dup(own), json)
+                            : is_stream(path) ? write_and_close(open(path, stream_flags), json)
+                                              : replace(path, json);
+    if (!is_written)
         message_error("--report: cannot write %s: %s", path, strerror(errno));
 }
