@@ -128,7 +128,14 @@ const struct record *view_last_run(const struct view *view)
 
 const struct record *view_last_success(const struct view *view)
 {
-    return view->successes.count ? &view->successes.all[0].record : NULL;
+    const struct record *newest = view->successes.count ? &view->successes.all[0].record : NULL;
+    /* A server does not repeat a success that is among the runs. */
+    for (size_t i = 0; i < view->runs.count; i++) {
+        const struct record *run = &view->runs.all[i].record;
+        if (run->outcome == OUTCOME_SUCCEEDED && (!newest || run->fence > newest->fence))
+            newest = run;
+    }
+    return newest;
 }
 
 void view_free(struct view *view)

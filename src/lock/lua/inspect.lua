@@ -30,8 +30,11 @@ for run = runs, math.max(runs - request.runs + 1, 1), -1 do
         table.insert(answer.runs, describe_run(record))
     end
 end
-local success = state.load('success')
-answer.success = success and describe_run(success)
+-- Left out if it is the last run, as it mostly is: a long list would take half as long again.
+if state.get('success') ~= state.get('run:' .. runs % HISTORY_LENGTH) then
+    local success = state.load('success')
+    answer.success = success and describe_run(success)
+end
 
 -- Not a declared key, so out of reach while its cluster slot migrates.
 answer.waiters = tonumber(redis.pcall('ZCOUNT', request.alive, digits(now + 1), '+inf'))

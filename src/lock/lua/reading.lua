@@ -4,11 +4,12 @@
 local FOREVER = 9e13
 
 local function reply(fields)
-    local list = {}
+    local list, length = {}, 0
     for name, value in pairs(fields) do
         if value then
-            list[#list + 1] = name
-            list[#list + 1] = value
+            list[length + 1] = name
+            list[length + 2] = value
+            length = length + 2
         end
     end
     return list
