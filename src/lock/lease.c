@@ -53,14 +53,20 @@ bool lease_is_plain(const struct lease *lease)
            !terms->min_hold && !terms->is_scratch;
 }
 
+static void call_as_run(const struct lease *lease, struct call *call, enum script script,
+                        bool queues)
+{
+    call_init(call, script, &lease->keys, queues);
+    call_text(call, "run", lease->run);
+    call_text(call, "token", lease->token);
+}
+
 void lease_call(const struct lease *lease, struct call *call, enum script script, bool queues)
 {
     const struct terms *terms = lease->terms;
     const struct record *record = lease->record;
-    call_init(call, script, &lease->keys, queues);
-    call_text(call, "run", lease->run);
+    call_as_run(lease, call, script, queues);
     call_number(call, "seq", lease->sequence);
-    call_text(call, "token", lease->token);
     call_number(call, "ttl", terms->ttl);
     call_number(call, "min_hold", terms->min_hold);
     call_number(call, "limit", terms->limit);
@@ -191,14 +197,18 @@ static void ask_to_release(void *context, size_t seat)
     const struct lease *lease = context;
     const struct record *record = lease->record;
     struct call call;
-    const bool is_quick = lease_is_plain(lease) && record->outcome == OUTCOME_SUCCEEDED;
-    call_as_holder(lease, &call, is_quick ? SCRIPT_QUICK_RELEASE : SCRIPT_RELEASE);
+    if (lease_is_plain(lease) && record->outcome == OUTCOME_SUCCEEDED) {
+        /* It takes all else from the stored holder, and Redis pays for each argument. */
+        call_as_run(lease, &call, SCRIPT_QUICK_RELEASE, false);
+    } else {
+        call_as_holder(lease, &call, SCRIPT_RELEASE);
+        call_number(&call, "expires", lease->confirmations[seat].expires);
+        call_flag(&call, "reassert", may_reassert(lease, seat));
+    }
     call_text(&call, "outcome", outcome_name(record->outcome));
     if (record->exit_code != ABSENT)
         call_number(&call, "exit_code", record->exit_code);
     call_number(&call, "duration", record->duration);
-    call_number(&call, "expires", lease->confirmations[seat].expires);
-    call_flag(&call, "reassert", may_reassert(lease, seat));
     quorum_send(lease->quorum, seat, &call);
 }
 
