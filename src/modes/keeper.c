@@ -257,6 +257,8 @@ void keeper_run(const struct settings *settings, struct board *board, struct rec
         return;
     }
     reach_quorum(&keeper.quorum, settings);
+    for (size_t i = 0; i < keeper.quorum.count; i++)
+        link_connect(keeper.quorum.links[i]);
     quorum_watch(&keeper.quorum, keeper.job.signal_fd, is_called_off, &keeper.job);
     lease_init(&keeper.lease, &keeper.quorum, &settings->terms, record);
     keep(&keeper);

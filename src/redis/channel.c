@@ -186,16 +186,21 @@ static bool logging_in(const struct channel *channel)
     return awaited && (awaited->purpose == FOR_AUTH || awaited->purpose == FOR_SELECT);
 }
 
+void channel_connect(struct channel *channel)
+{
+    if (channel->connection.state != CONNECTION_CLOSED || clock_now() < channel->route.retry_at)
+        return;
+    channel->attempt_began = clock_now();
+    connection_open(&channel->connection, &channel->route.target, channel->url->tls);
+    saw_progress(channel);
+}
+
 void channel_transmit(struct channel *channel)
 {
     struct connection *connection = &channel->connection;
     if (STAILQ_EMPTY(&channel->unsent))
         return;
-    if (connection->state == CONNECTION_CLOSED && clock_now() >= channel->route.retry_at) {
-        channel->attempt_began = clock_now();
-        connection_open(connection, &channel->route.target, channel->url->tls);
-        saw_progress(channel);
-    }
+    channel_connect(channel);
     if (connection->state == CONNECTION_OPEN) {
         if (!channel->greeted)
             greet(channel);

@@ -34,6 +34,9 @@ void channel_send(struct channel *channel, const struct request *request);
 bool channel_receive(struct channel *channel, struct response *response);
 void channel_cancel(struct channel *channel);
 
+/* Starts to connect, unless it has, or must pause first. */
+void channel_connect(struct channel *channel);
+
 /* Connects and sends, as far as that is possible without waiting. */
 void channel_transmit(struct channel *channel);
 void channel_process(struct channel *channel, short events);

@@ -37,6 +37,13 @@ void link_free(struct link *link)
     free(link);
 }
 
+void link_connect(struct link *link)
+{
+    /* Where the master is, the sentinels have yet to say. */
+    if (!link->sentinel)
+        channel_connect(&link->channel);
+}
+
 void link_send(struct link *link, const struct request *request)
 {
     channel_send(&link->channel, request);

@@ -37,6 +37,9 @@ struct link *link_new(const struct url *url, const char *sentinel_password);
 struct link *link_to_node(const struct link *link, const struct address *node);
 void link_free(struct link *link);
 
+/* Gives the connection a head start on the first request, which will hear of any fault. */
+void link_connect(struct link *link);
+
 void link_send(struct link *link, const struct request *request);
 bool link_receive(struct link *link, struct response *response);
 
