@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
-# Each shared library adds about 7% to the cost of a run. STATIC_LIBRARIES=no links them shared.
+# Shared libraries make a run start more slowly. STATIC_LIBRARIES=no links them all the same.
 STATIC_LIBRARIES ?= yes
 
 LIBRARIES = hiredis uuid inih jansson
