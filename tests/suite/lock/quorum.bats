@@ -2,6 +2,7 @@
 # A Redlock quorum: a majority decides, and a minority costs nothing.
 
 load ../../support/helpers
+load ../../support/locks
 load ../../support/names
 load ../../support/topologies
 
@@ -51,6 +52,14 @@ assert_majority_is_needed() {
 # The one live server must not pass for a majority of three, under these two URLs.
 assert_one_vote() {
     assert_refuses 69 --redis-timeout 700ms --url "$1" --url "$2" --url "127.0.0.1:$DEAD_PORT"
+}
+
+lists_a_waiter() {
+    [[ $(redis HKEYS "$(state_key job)") == *waiter:* ]]
+}
+
+lists_no_waiter() {
+    ! lists_a_waiter
 }
 
 @test "the lock is on every server while it is held, and on none afterwards" {
@@ -233,6 +242,19 @@ assert_one_vote() {
 @test "-w on a quorum" {
     start_quorum 3
     exercise_waiting
+}
+
+@test "a server that refused a waiter stops listing it once the others have let it in" {
+    start_quorum 3
+    redis SET redlock:job foreign
+    redis_at "${PORTS[1]}" SET redlock:job foreign
+    spawn waiter redlock-run -w forever job stamper stamps waiter
+    wait_for lists_a_waiter
+    redis_at "${PORTS[1]}" DEL redlock:job
+    wait_for_job waiter
+    wait_for lists_no_waiter
+    finish waiter
+    assert_status 0
 }
 
 @test "--acquire, --renew and --release on a quorum with a server down" {
