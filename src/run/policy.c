@@ -12,16 +12,21 @@ static bool job_runs(const struct situation *situation)
     return situation->command_runs || (situation->waits_for_all && situation->has_descendants);
 }
 
+/* When the lease counts as lost while something is left to stop, so that it has its grace. */
+static millis lapse_time(const struct situation *situation)
+{
+    return situation->deadline - situation->grace - situation->term_lead;
+}
+
 static enum stop_reason reason_now(const struct plan *plan, const struct situation *situation)
 {
     const bool runs = job_runs(situation);
-    /* While something is left to stop, the lease counts as lost early, to leave it its grace. */
     const bool needs_grace = runs || (plan->reason && situation->has_descendants);
     if (situation->is_revoked && runs)
         return STOP_REVOKED;
     /* An end that we see only after the deadline is a loss too: it may have come too late. */
     if (situation->is_lost || situation->is_taken ||
-        situation->now >= situation->deadline - (needs_grace ? situation->grace : 0))
+        situation->now >= (needs_grace ? lapse_time(situation) : situation->deadline))
         return STOP_LOST;
     if (runs && !plan->reason && situation->now >= situation->runtime_ends)
         return STOP_TIMEOUT;
@@ -56,7 +61,7 @@ struct decision policy_decide(struct plan *plan, const struct situation *situati
 {
     revise(plan, situation);
     const millis now = situation->now;
-    const millis lapses_at = situation->deadline - situation->grace;
+    const millis lapses_at = lapse_time(situation);
     if (!situation->has_descendants || (!job_runs(situation) && !plan->reason))
         return (struct decision){ACTION_RELEASE, now};
     if (!plan->reason)

@@ -20,6 +20,7 @@ struct situation {
     millis deadline;
     millis runtime_ends;
     millis kill_after;
+    millis term_lead; /* how much earlier than its grace demands to give the lease up */
     millis kill_lead; /* how long before the deadline the killing must start */
     millis grace;     /* instead of kill_after, when the lease is lost */
 

@@ -117,9 +117,15 @@ static void tell_of_failed_sweep(struct supervisor *supervisor, const struct swe
 static void terminate_job(struct supervisor *supervisor, const struct situation *situation)
 {
     struct shared_state *shared = supervisor->shared;
-    const millis kill_at = millis_min(supervisor->plan.kill_at, situation->deadline);
-    const millis due = millis_min(situation->now, situation->deadline - situation->grace);
-    const struct sweep sweep = tree_terminate(&supervisor->job.tree, due, kill_at - situation->now);
+    /* When we give the lease up early, the killing comes forward too, for both of our processes. */
+    if (supervisor->plan.reason == STOP_LOST && situation->term_lead) {
+        shared->deadline -= situation->term_lead;
+        shared_wake_front(shared);
+    }
+    const millis deadline = shared->deadline;
+    const millis grace = millis_min(supervisor->plan.kill_at, deadline) - situation->now;
+    const millis due = millis_min(situation->now, deadline - situation->grace);
+    const struct sweep sweep = tree_terminate(&supervisor->job.tree, due, millis_max(grace, 0));
     shared_wake_front(shared);
     tell_of_failed_sweep(supervisor, &sweep);
     message_step("sent SIGTERM to the job");
@@ -144,11 +150,13 @@ bool supervisor_step(struct supervisor *supervisor, const struct lease_news *lea
     supervisor->lease = *lease;
     if (shared->stage == STAGE_RUNNING)
         shared->deadline = lease->deadline;
-    const struct situation situation = observe(supervisor);
+    struct situation situation = observe(supervisor);
+    starvation_observe(&supervisor->starvation, &situation, supervisor->settings->terms.ttl);
+    situation.term_lead = supervisor->starvation.term_lead;
     shared->keeper_seen_at = situation.now;
     const struct decision decision = policy_decide(&supervisor->plan, &situation);
     const bool is_lost = supervisor->plan.reason == STOP_LOST;
-    *until = decision.until;
+    *until = millis_min(decision.until, supervisor->starvation.sample_at);
     /* Both moves fail if the front has declared the lease lapsing since we looked. The next step
      * then decides again, with that knowledge. */
     if (decision.action == ACTION_RELEASE &&

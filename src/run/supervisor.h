@@ -5,7 +5,7 @@
 #include "cli/settings.h"
 #include "job/job.h"
 #include "lock/record.h"
-#include "run/policy.h"
+#include "run/starvation.h"
 
 struct lease_news {
     millis deadline; /* by which the job must be dead */
@@ -19,6 +19,7 @@ struct supervisor {
     struct shared_state *shared;
     struct job job;
     struct plan plan;
+    struct starvation starvation;
     struct lease_news lease;
     millis started_at;
     millis killed_at;            /* when it first sent SIGKILL, or 0 */

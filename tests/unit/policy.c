@@ -1,4 +1,4 @@
-/* What the keeper does next, case by case. keeper.c here runs it on a simulated clock. */
+/* What the keeper does next, case by case. */
 #include "run/policy.h"
 
 #include "support.h"
@@ -104,6 +104,31 @@ TEST(lapsing_lease_brings_term_and_then_kill_at_the_deadline)
     situation.now = 30000;
     assert_int_equal(action_for(&plan, &situation), ACTION_KILL);
     assert_int_equal(plan.reason, STOP_LOST);
+}
+
+TEST(starved_keeper_gives_the_lease_up_early_with_the_whole_grace)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.term_lead = 10000;
+    assert_decides(&plan, &situation, ACTION_WAIT, 18000);
+    situation.now = 18000;
+    assert_int_equal(action_for(&plan, &situation), ACTION_TERMINATE);
+    assert_int_equal(plan.reason, STOP_LOST);
+    assert_decides(&plan, &situation, ACTION_WAIT, 20000);
+    situation.now = 20000;
+    assert_int_equal(action_for(&plan, &situation), ACTION_KILL);
+}
+
+TEST(starved_keeper_takes_nothing_from_a_job_that_has_ended)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.term_lead = 10000;
+    situation.now = 19000;
+    situation.command_runs = situation.has_descendants = false;
+    assert_int_equal(action_for(&plan, &situation), ACTION_RELEASE);
+    assert_int_equal(plan.reason, STOP_NONE);
 }
 
 TEST(slow_machine_starts_the_killing_early)
@@ -260,6 +285,8 @@ RUN_TESTS(CASE(healthy_job_is_left_alone_until_something_is_due),
           CASE(what_is_waited_for_is_stopped_for_every_reason),
           CASE(command_that_was_killed_takes_its_tree_along),
           CASE(lapsing_lease_brings_term_and_then_kill_at_the_deadline),
+          CASE(starved_keeper_gives_the_lease_up_early_with_the_whole_grace),
+          CASE(starved_keeper_takes_nothing_from_a_job_that_has_ended),
           CASE(slow_machine_starts_the_killing_early),
           CASE(slow_machine_keeps_its_kill_after_while_the_lease_is_sound),
           CASE(keeper_that_wakes_past_the_deadline_kills_at_once),

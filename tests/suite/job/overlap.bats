@@ -89,6 +89,50 @@ assert_holder_undisturbed() {
     wait_for is_dead "$keeper"
 }
 
+# stall_keeper MS: to the keeper, this is a long wait for the CPU.
+stall_keeper() {
+    local keeper
+    keeper=$(keeper_of holder)
+    kill -STOP "$keeper"
+    assert_runs_on holder "$1"
+    kill -CONT "$keeper"
+}
+
+@test "keeper starved and the link silent: the job is stopped a third of the ttl early" {
+    start_proxy
+    hold holder --url "$PROXY_URL" --ttl 18s --kill-after 0 job
+    proxy silence
+    stall_keeper 2000
+    wait_for job_is_dead holder
+    # Otherwise little more than a second would be left.
+    assert_between 2500 "$(redis PTTL redlock:job)" 18000
+    await holder
+    assert_status 125
+    assert_says lost
+}
+
+@test "keeper starved for good after its early SIGTERM: the front kills early too" {
+    start_proxy
+    hold holder --url "$PROXY_URL" --ttl 18s --kill-after 2s -v job
+    proxy silence
+    stall_keeper 2000
+    wait_for has_said holder 'sent SIGTERM'
+    kill -STOP "$(keeper_of holder)"
+    wait_for job_is_dead holder
+    assert_between 2500 "$(redis PTTL redlock:job)" 18000
+    await holder
+    assert_status 125
+}
+
+@test "keeper starved past that early time, on a sound link: the job runs on" {
+    hold holder --ttl 15s --kill-after 0 job
+    stall_keeper 9000
+    assert_runs_on holder 2000
+    finish holder
+    assert_status 0
+    assert_silent
+}
+
 @test "front stopped and the link silent: the keeper stops the job" {
     start_proxy
     hold holder --url "$PROXY_URL" --ttl 2s job
