@@ -28,7 +28,7 @@ UNUSED_SOURCES = src/static/%
 endif
 
 BINARY = $(BUILD)/redlock-run
-MODULES = $(patsubst src/%.c,$(BUILD)/%.o,$(filter-out $(UNUSED_SOURCES),$(wildcard src/*/*.c)))
+MODULES = $(patsubst src/%.c,$(BUILD)/%.o,$(filter-out $(UNUSED_SOURCES),$(wildcard src/*/*.c src/*/*/*.c)))
 
 .PHONY: all static clean deps install uninstall deb
 .DELETE_ON_ERROR:
@@ -46,7 +46,7 @@ $(BUILD)/%.o: src/%.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
-include src/lock/lua/lua.mk
+include src/script/lua.mk
 
 clean:
 	rm -rf $(BUILD)

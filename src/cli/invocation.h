@@ -1,7 +1,7 @@
 /* Reading a command line of ours that stands in a crontab. */
 #pragma once
 
-#include "cron/converter.h"
+#include "crontab/converter.h"
 
 /* The read_invocation of a converter. It fills `invocation` as far as it gets, even with a
  * complaint. */

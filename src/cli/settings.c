@@ -1,13 +1,13 @@
 #include "cli/settings.h"
 
+#include "base/duration.h"
 #include "base/number.h"
 #include "cli/config.h"
-#include "cli/duration.h"
-#include "cron/tick.h"
-#include "cron/zone.h"
+#include "inspect/health.h"
 #include "lock/deadline.h"
-#include "lock/health.h"
 #include "output/message.h"
+#include "schedule/tick.h"
+#include "schedule/zone.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* One run's hold on a lock, from the grant (see claim.h) to the release. */
 #pragma once
 
-#include "cron/tick.h"
 #include "lock/repair.h"
+#include "schedule/tick.h"
 
 struct terms {
     const char *prefix;

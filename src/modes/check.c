@@ -1,6 +1,6 @@
 /* --check: shows the settings and a diagnosis. */
-#include "cli/duration.h"
-#include "client/diagnosis.h"
+#include "base/duration.h"
+#include "inspect/diagnosis.h"
 #include "job/linux.h"
 #include "modes/modes.h"
 #include "output/json.h"

@@ -1,5 +1,5 @@
-/* --crontab: the files and messages around cron/crontab.h. */
-#include "cron/crontab.h"
+/* --crontab: the files and messages around crontab/crontab.h. */
+#include "crontab/crontab.h"
 
 #include "base/identity.h"
 #include "cli/invocation.h"

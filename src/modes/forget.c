@@ -1,5 +1,5 @@
 /* --forget. */
-#include "client/catalog.h"
+#include "inspect/catalog.h"
 #include "modes/modes.h"
 #include "output/message.h"
 #include "output/phrase.h"

@@ -1,6 +1,6 @@
 /* --health: one check for all jobs that have ticks, in the manner of a Nagios plugin. */
-#include "cli/duration.h"
-#include "client/catalog.h"
+#include "base/duration.h"
+#include "inspect/catalog.h"
 #include "modes/modes.h"
 #include "output/json.h"
 #include "output/remedy.h"

@@ -1,6 +1,6 @@
 /* --log: the output that --keep-output has stored. */
 #include "base/base64.h"
-#include "client/catalog.h"
+#include "inspect/catalog.h"
 #include "modes/modes.h"
 #include "output/json.h"
 #include "output/message.h"

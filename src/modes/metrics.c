@@ -1,6 +1,6 @@
 /* --metrics: Prometheus's text format. Alert rules depend on these names. */
-#include "client/catalog.h"
-#include "lock/health.h"
+#include "inspect/catalog.h"
+#include "inspect/health.h"
 #include "modes/modes.h"
 #include "output/text.h"
 

@@ -1,5 +1,5 @@
 /* --pause and --resume. */
-#include "client/catalog.h"
+#include "inspect/catalog.h"
 #include "modes/modes.h"
 #include "output/message.h"
 #include "output/table.h"

@@ -1,6 +1,6 @@
 /* --revoke. */
-#include "cli/duration.h"
-#include "client/catalog.h"
+#include "base/duration.h"
+#include "inspect/catalog.h"
 #include "lock/deadline.h"
 #include "modes/modes.h"
 #include "output/message.h"

@@ -1,6 +1,6 @@
 /* Looking at locks: --status, --list and --history. */
-#include "cli/duration.h"
-#include "client/catalog.h"
+#include "base/duration.h"
+#include "inspect/catalog.h"
 #include "modes/modes.h"
 #include "output/json.h"
 #include "output/phrase.h"

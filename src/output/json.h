@@ -1,7 +1,7 @@
 /* Records and statuses as JSON. Scripts depend on these field names. */
 #pragma once
 
-#include "lock/health.h"
+#include "inspect/health.h"
 
 #include <jansson.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "output/phrase.h"
 
+#include "base/duration.h"
 #include "base/memory.h"
-#include "cli/duration.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "base/identity.h"
 #include "output/message.h"
-#include "output/progress.h"
 #include "output/remedy.h"
+#include "run/progress.h"
 
 #include <inttypes.h>
 #include <sysexits.h>

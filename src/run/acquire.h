@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "client/session.h"
 #include "run/collection.h"
+#include "run/session.h"
 
 /* All that one lock takes, for the modes that run no command. It must not be moved. */
 struct lock {

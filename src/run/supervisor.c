@@ -1,6 +1,6 @@
 #include "run/supervisor.h"
 
-#include "cli/duration.h"
+#include "base/duration.h"
 #include "job/capture.h"
 #include "job/shell.h"
 #include "lock/deadline.h"

@@ -19,7 +19,7 @@ Mutant = namedtuple("Mutant", "name violation patches")
 
 MUTANTS = [
     Mutant("token-check", "overlap", [
-        ("src/lock/lua/ops/release.lua", "held = census.find(caller.id)", "held = census.first()"),
+        ("src/script/ops/release.lua", "held = census.find(caller.id)", "held = census.first()"),
     ]),
     # The keeper's policy and the front both go by this deadline.
     Mutant("watchdog", "overlap", [
@@ -27,7 +27,7 @@ MUTANTS = [
          "lease->confirmed_at + DAY"),
     ]),
     Mutant("tick-record", "tick run twice", [
-        ("src/lock/lua/lib/ticks.lua", "    store(holder.tick_field, tick)\n", ""),
+        ("src/script/lib/ticks.lua", "    store(holder.tick_field, tick)\n", ""),
     ]),
 ]
 

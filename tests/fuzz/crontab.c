@@ -1,6 +1,6 @@
 /* Every line comes out: as it was, or with a lock that the converter's own checks accept.
  * Converting twice changes nothing. */
-#include "cron/crontab.h"
+#include "crontab/crontab.h"
 
 #include "cli/invocation.h"
 #include "fuzz.h"

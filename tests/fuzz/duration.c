@@ -1,5 +1,5 @@
 /* A duration means what floating point makes of it, and is shown as one that reads back. */
-#include "cli/duration.h"
+#include "base/duration.h"
 
 #include "fuzz.h"
 

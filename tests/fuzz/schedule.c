@@ -1,8 +1,8 @@
 /* An expression is refused with a reason, or is due at whole minutes with none between them. */
-#include "cron/schedule.h"
+#include "schedule/schedule.h"
 
-#include "cron/due.h"
 #include "fuzz.h"
+#include "schedule/due.h"
 
 static void check_due_times(const struct schedule *schedule, millis now)
 {

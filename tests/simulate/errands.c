@@ -1,9 +1,9 @@
 #include "errands.h"
 
 #include "arena.h"
+#include "inspect/view.h"
 #include "lock/deadline.h"
 #include "lock/errand.h"
-#include "lock/view.h"
 #include "pauses.h"
 #include "process.h"
 #include "runner.h"
@@ -121,7 +121,7 @@ static bool is_sure(const struct quorum *quorum, size_t server)
            (sure_for && strcmp(sure_for, quorum->ballots[server].server) == 0);
 }
 
-/* What client/catalog.c does, which has links of its own. True once there is a `result`. */
+/* What inspect/catalog.c does, which has links of its own. True once there is a `result`. */
 static bool inspect(struct clerk *clerk, struct moment *now)
 {
     struct quorum *quorum = clerk->lease.quorum;

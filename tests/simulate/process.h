@@ -1,4 +1,4 @@
-/* One invocation of redlock-run on a node: what client/session.c and redis/link.c are to the real
+/* One invocation of redlock-run on a node: what run/session.c and redis/link.c are to the real
  * one. It keeps the contract of redis/link.h, with the real timeouts and pauses of redis/route.c.
  */
 #pragma once

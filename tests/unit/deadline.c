@@ -1,7 +1,7 @@
 /* The arithmetic of a lease. */
 #include "lock/deadline.h"
 
-#include "cli/duration.h"
+#include "base/duration.h"
 #include "support.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Durations as people write and read them. */
-#include "cli/duration.h"
+#include "base/duration.h"
 
 #include "support.h"
 

@@ -1,7 +1,7 @@
 /* A job's health, from what one server says of it. */
-#include "lock/health.h"
+#include "inspect/health.h"
 
-#include "cron/zone.h"
+#include "schedule/zone.h"
 #include "support.h"
 
 /* 2030-03-01T03:00:00Z, when the job last ran. */

@@ -1,8 +1,8 @@
 /* Cron expressions, and the search for their due times against a walk through every minute. */
-#include "cron/schedule.h"
+#include "schedule/schedule.h"
 
-#include "cron/due.h"
-#include "cron/tick.h"
+#include "schedule/due.h"
+#include "schedule/tick.h"
 #include "support.h"
 
 #include <stdio.h>

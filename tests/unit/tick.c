@@ -1,5 +1,5 @@
 /* Which tick it is, across time zones and summer time. */
-#include "cron/tick.h"
+#include "schedule/tick.h"
 
 #include "support.h"
 

@@ -1,5 +1,5 @@
 /* Merging what the servers of a quorum know of a lock. */
-#include "lock/view.h"
+#include "inspect/view.h"
 
 #include "lock/codec.h"
 #include "replies.h"

@@ -10,10 +10,10 @@ setup() {
 # Links a copy of the script, with these lines at the end of one module.
 link_with() {
     rm -rf lock
-    cp -r "$REPOSITORY/src/lock" .
-    sed -i '$d' lock/lua/lib/pauses.lua
-    printf '%s\n' "$@" 'return pauses' >>lock/lua/lib/pauses.lua
-    sh lock/lua/embed . 2>&1
+    cp -r "$REPOSITORY"/src/{lock,script} .
+    sed -i '$d' script/lib/pauses.lua
+    printf '%s\n' "$@" 'return pauses' >>script/lib/pauses.lua
+    sh script/embed . 2>&1
 }
 
 @test "a name that nothing defines fails the build" {

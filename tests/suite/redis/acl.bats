@@ -72,7 +72,7 @@ assert_nothing_was_denied() {
 
 # Some commands are sent only in races that no test can stage at will.
 @test "the ACL has the commands that the scripts call, four more to run, wait and list, and no other" {
-    called=$(grep -rohP "call\)?\('\K[A-Z]+" "$REPOSITORY/src/lock/lua")
+    called=$(grep -rohP "call\)?\('\K[A-Z]+" "$REPOSITORY/src/script")
     assert_equal "$(printf '%s\n' "${RULES[@]:6}" | tr -d + | sort)" \
         "$(printf '%s\n' "${called,,}" eval evalsha blpop scan | sort -u)"
 }
