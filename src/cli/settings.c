@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/number.h"
+#include "base/secret.h"
 #include "cli/config.h"
 #include "inspect/health.h"
 #include "lock/deadline.h"
@@ -159,8 +160,16 @@ static void convert(struct settings *settings, millis started_at)
     settings->exit_code = (int)number_of(values, OPT_EXIT_CODE, 0);
     if (of[OPT_KEEP_OUTPUT].text)
         parse_switch(of[OPT_KEEP_OUTPUT].text, &settings->keeps_output);
+    /* After --acquire, a script takes status 0 to mean that it has the lock. */
+    const bool is_conflict_fine = is_cron && settings->arguments.mode != MODE_ACQUIRE;
     settings->conflict_status =
-        (int)number_of(values, OPT_CONFLICT_EXIT_CODE, is_cron ? 0 : EX_TEMPFAIL);
+        (int)number_of(values, OPT_CONFLICT_EXIT_CODE, is_conflict_fine ? 0 : EX_TEMPFAIL);
+    settings->has_conflict_status = of[OPT_CONFLICT_EXIT_CODE].text != NULL;
+    settings->has_kill_after = of[OPT_KILL_AFTER].text != NULL;
+    settings->has_redis_timeout = of[OPT_REDIS_TIMEOUT].text != NULL;
+    settings->note = of[OPT_NOTE].text;
+    if (settings->arguments.command)
+        settings->program = secret_free_program(*settings->arguments.command);
     settings->report = of[OPT_REPORT].text;
     settings->waits_for_all = of[OPT_WAIT_ALL].text != NULL;
     settings->wants_json = of[OPT_JSON].text != NULL;
@@ -173,14 +182,10 @@ static char *check_options(const struct values *values, enum mode mode)
     const bool has_tick = of[OPT_SCHEDULE].text || of[OPT_CRON].text || of[OPT_ONCE_PER].text;
     if (of[OPT_SCHEDULE].text && of[OPT_ONCE_PER].text)
         return xstrdup("--schedule and --once-per exclude each other; keep one");
-    if (number_of(values, OPT_LIMIT, 1) > 1 && has_tick)
-        return xstrdup("--limit does not work with a tick (--schedule, --cron or --once-per), "
-                       "which has one run; drop one of them");
     if (of[OPT_STANDBY].text && !has_tick)
         return xstrdup("--standby needs a tick: add --schedule, --cron or --once-per");
-    if (of[OPT_SHARED].text && (has_tick || of[OPT_LIMIT].text))
-        return xformat("--shared does not work with %s; drop one of them",
-                       has_tick ? "a tick (--schedule, --cron or --once-per)" : "--limit");
+    if (of[OPT_SHARED].text && of[OPT_LIMIT].text)
+        return xstrdup("--shared does not work with --limit; drop one of them");
     if (of[OPT_RETRY].text && !has_tick)
         return xstrdup("--retry needs a tick: add --schedule, --cron or --once-per");
     if (mode == MODE_RUN && duration_of(values, OPT_TTL, 0) == FOREVER)

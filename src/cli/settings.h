@@ -26,7 +26,12 @@ struct settings {
     millis pause_for;
     int exit_code; /* for --release */
     int conflict_status;
-    const char *report; /* or NULL */
+    const char *report;     /* or NULL */
+    char *note;             /* or NULL */
+    char *program;          /* COMMAND's name, safe to print and to store; NULL without a COMMAND */
+    bool has_kill_after;    /* --kill-after is on the command line */
+    bool has_redis_timeout; /* --redis-timeout is set, from any source */
+    bool has_conflict_status; /* -E is on the command line */
     bool waits_for_all;
     bool keeps_output;
     bool wants_json;
