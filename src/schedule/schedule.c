@@ -209,3 +209,15 @@ bool schedule_includes(const struct schedule *whole, const struct schedule *part
                 return false;
     return true;
 }
+
+bool schedule_suits_any_zone(const struct schedule *schedule)
+{
+    /* Zones differ by multiples of a quarter of an hour. */
+    struct schedule every_quarter;
+    free(read_fields("* * * * *", &every_quarter));
+    const uint64_t first_quarter = schedule->minutes & ((UINT64_C(1) << 15) - 1);
+    every_quarter.minutes =
+        first_quarter | first_quarter << 15 | first_quarter << 30 | first_quarter << 45;
+    return schedule->follows_real_time && schedule->minutes == every_quarter.minutes &&
+           schedule_includes(schedule, &every_quarter);
+}

@@ -27,6 +27,9 @@ static inline bool schedule_set_has(uint64_t set, int value)
  * and how to mend it, which the caller frees. */
 char *schedule_parse(const char *text, struct schedule *schedule);
 
+/* Whether the due times are the same in every time zone, as those of "every five minutes" are. */
+bool schedule_suits_any_zone(const struct schedule *schedule);
+
 /* These two compare the fields alone, as if both schedules were in one zone. */
 bool schedule_overlaps(const struct schedule *a, const struct schedule *b);
 bool schedule_includes(const struct schedule *whole, const struct schedule *part);

@@ -4,6 +4,8 @@
 #include "schedule/due.h"
 #include "schedule/zone.h"
 
+#include <stdlib.h>
+
 /* A timer may fire a moment before its minute. */
 #define EARLY_START (5 * SECOND)
 /* From UTC-12 to UTC+14. */
@@ -58,4 +60,13 @@ char *tick_of_schedule(const char *expression, millis unix_time, struct tick *ti
     tick->due_at = due.last;
     tick->next_due_at = due.next;
     return NULL;
+}
+
+bool tick_depends_on_own_zone(const struct tick *tick)
+{
+    if (!tick->schedule)
+        return tick->period > HOUR;
+    struct schedule schedule;
+    free(schedule_parse(tick->schedule, &schedule));
+    return !*schedule.zone && !schedule_suits_any_zone(&schedule);
 }

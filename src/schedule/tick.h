@@ -36,3 +36,6 @@ struct tick tick_of_period(millis period, millis unix_time);
 /* The tick of the run that was last due, which is the one-minute tick of its due time. It points to
  * `expression`. Returns NULL, or what is wrong with that, which the caller frees. */
 char *tick_of_schedule(const char *expression, millis unix_time, struct tick *tick);
+
+/* Whether the process's time zone decides which tick it is. False for a run without a tick. */
+bool tick_depends_on_own_zone(const struct tick *tick);

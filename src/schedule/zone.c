@@ -3,11 +3,28 @@
 #include "base/memory.h"
 
 #include <fcntl.h>
+#include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+
+#define SYSTEM_ZONE "/etc/localtime"
+#define UTC_RULE "UTC0"
+
+static bool is_utc(const char *name)
+{
+    static const char *const spellings[] = {"UTC",   "UCT",       "Universal", "Zulu",
+                                            "Z",     "GMT",       "GMT0",      "GMT+0",
+                                            "GMT-0", "Greenwich", UTC_RULE};
+    if (strncasecmp(name, "Etc/", strlen("Etc/")) == 0)
+        name += strlen("Etc/");
+    for (size_t i = 0; i < COUNT(spellings); i++)
+        if (strcasecmp(name, spellings[i]) == 0)
+            return true;
+    return false;
+}
 
 static char *path_of(const char *name)
 {
@@ -17,10 +34,8 @@ static char *path_of(const char *name)
                : xformat("%s/%s", folder && *folder ? folder : "/usr/share/zoneinfo", name);
 }
 
-bool zone_exists(const char *name)
+static bool has_file(const char *name)
 {
-    if (*name == '/' || strchr(name, '.'))
-        return false;
     char *path = path_of(name);
     FILE *file = fopen(path, "re");
     free(path);
@@ -30,6 +45,42 @@ bool zone_exists(const char *name)
     const bool is_zone = fgets(magic, sizeof magic, file) && strcmp(magic, "TZif") == 0;
     fclose(file);
     return is_zone;
+}
+
+bool zone_exists(const char *name)
+{
+    return is_utc(name) || (*name != '/' && !strchr(name, '.') && has_file(name));
+}
+
+#define ABBREVIATION "([A-Za-z]{3,}|<[-+A-Za-z0-9]{3,}>)"
+#define MINUTES "(:[0-5]?[0-9]){0,2}"
+#define OFFSET "[-+]?([01]?[0-9]|2[0-4])" MINUTES
+#define CHANGE ",(J?[0-9]+|M(0?[1-9]|1[0-2])\\.[1-5]\\.[0-6])(/[-+]?[0-9]+" MINUTES ")?"
+
+static bool is_posix_rule(const char *text)
+{
+    regex_t rule;
+    if (regcomp(&rule,
+                "^" ABBREVIATION OFFSET "(" ABBREVIATION "(" OFFSET ")?(" CHANGE CHANGE ")?)?$",
+                REG_EXTENDED | REG_NOSUB) != 0)
+        return false;
+    const bool matches = regexec(&rule, text, 0, NULL, 0) == 0;
+    regfree(&rule);
+    return matches;
+}
+
+static const char *own_name(void)
+{
+    const char *name = getenv("TZ");
+    return name ? name + (*name == ':') : SYSTEM_ZONE;
+}
+
+bool zone_own_is_known(void)
+{
+    const char *name = own_name();
+    /* An empty TZ means UTC, and so does a system without a zone. */
+    return !*name || strcmp(name, SYSTEM_ZONE) == 0 || is_utc(name) || has_file(name) ||
+           is_posix_rule(name);
 }
 
 /* A zone's file ends with its present rule, on a line of its own. NULL if that cannot be read. */
@@ -54,11 +105,12 @@ static const char *read_rule(const char *name)
 
 const char *zone_own_rule(void)
 {
-    const char *name = getenv("TZ");
-    name = name ? name + (*name == ':') : "/etc/localtime";
+    const char *name = own_name();
     const char *rule = *name ? read_rule(name) : NULL;
-    /* As in the C library, what is no file is a rule itself, or else stands for UTC. */
-    return rule ? rule : zone_is_rule(name) ? name : "UTC0";
+    if (rule)
+        return rule;
+    /* As in the C library, a name that cannot be resolved stands for UTC. */
+    return zone_is_rule(name) && !is_utc(name) && zone_own_is_known() ? name : UTC_RULE;
 }
 
 bool zone_is_rule(const char *text)
@@ -72,7 +124,7 @@ struct zone_visit zone_enter(const char *name)
     if (visit.has_moved) {
         const char *own_zone = getenv("TZ");
         visit.own_zone = own_zone ? xstrdup(own_zone) : NULL;
-        setenv("TZ", name, 1);
+        setenv("TZ", is_utc(name) ? UTC_RULE : name, 1);
         tzset();
     }
     return visit;

@@ -5,8 +5,12 @@
 
 #include <stdbool.h>
 
-/* Whether the time zone database has `name`. The C library would take an unknown one for UTC. */
+/* Whether `name` is in the time zone database, or is a spelling of UTC, which needs no database.
+ * The C library would take an unknown name for UTC. */
 bool zone_exists(const char *name);
+
+/* Whether the process's TZ is unset, UTC, a zone file or a valid POSIX rule. */
+bool zone_own_is_known(void);
 
 /* The process's zone as a POSIX rule, such as CET-1CEST,M3.5.0,M10.5.0/3, which another machine
  * can follow without the database. The text lasts until the next call. */

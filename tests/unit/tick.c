@@ -1,6 +1,7 @@
 /* Which tick it is, across time zones and summer time. */
 #include "schedule/tick.h"
 
+#include "schedule/zone.h"
 #include "support.h"
 
 #include <time.h>
@@ -161,7 +162,61 @@ TEST(tick_is_remembered_from_the_first_time_zone_to_the_last)
     }
 }
 
-RUN_TESTS(CASE(tick_is_remembered_from_the_first_time_zone_to_the_last),
+TEST(utc_and_rules_are_known_without_tzdata)
+{
+    static const char *const known[] = {"",    "UTC",  ":UTC",  "utc",     "Etc/UTC",
+                                        "GMT", "Zulu", "JST-9", "EST5EDT", ":/etc/localtime"};
+    static const char *const unknown[] = {"Europe/Stockholm", "CET",        "Etc/GMT+2",
+                                          "+02:00",           "UTC+99",     "UTC+2 ",
+                                          "CET-1CEST,M3.5.0", "/etc/passwd"};
+    setenv("TZDIR", "/nonexistent", 1);
+    for (size_t i = 0; i < COUNT(known) + COUNT(zones); i++) {
+        move_to(i < COUNT(known) ? known[i] : zones[i - COUNT(known)]);
+        EXPECT(zone_own_is_known(), "%s", getenv("TZ"));
+    }
+    for (size_t i = 0; i < COUNT(unknown); i++) {
+        move_to(unknown[i]);
+        EXPECT(!zone_own_is_known(), "%s", unknown[i]);
+        assert_string_equal(zone_own_rule(), "UTC0");
+    }
+    move_to(BERLIN);
+    struct tick tick;
+    assert_null(tick_of_schedule("CRON_TZ=Etc/UTC 0 3 * * *", 20000 * DAY + 4 * HOUR, &tick));
+    assert_int_equal(tick.due_at, 20000 * DAY + 3 * HOUR);
+    unsetenv("TZDIR");
+    move_to("Europe/Stockholm");
+    assert_true(zone_own_is_known());
+}
+
+TEST(only_some_ticks_depend_on_the_zone)
+{
+    static const struct {
+        const char *schedule;
+        bool depends;
+    } cases[] = {
+        {"0 3 * * *", true},
+        {"@hourly", true},
+        {"*/10 * * * *", true},
+        {"* * * * 1", true},
+        {"* 3 * * *", true},
+        {"* * * * *", false},
+        {"*/5 * * * *", false},
+        {"7,22,37,52 * * * *", false},
+        {"CRON_TZ=UTC 0 3 * * *", false},
+    };
+    move_to(BERLIN);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct tick tick;
+        assert_null(tick_of_schedule(cases[i].schedule, 20000 * DAY, &tick));
+        EXPECT(tick_depends_on_own_zone(&tick) == cases[i].depends, "%s", cases[i].schedule);
+    }
+    assert_false(tick_depends_on_own_zone(&(struct tick){0}));
+    assert_false(tick_depends_on_own_zone(&(struct tick){.period = HOUR}));
+    assert_true(tick_depends_on_own_zone(&(struct tick){.period = 2 * HOUR}));
+}
+
+RUN_TESTS(CASE(utc_and_rules_are_known_without_tzdata), CASE(only_some_ticks_depend_on_the_zone),
+          CASE(tick_is_remembered_from_the_first_time_zone_to_the_last),
           CASE(period_divides_a_day_or_is_whole_days), CASE(numbers_are_a_stored_format),
           CASE(repeated_hour_is_a_new_hourly_tick_but_the_same_day),
           CASE(ticks_up_to_an_hour_are_the_same_in_every_zone),
