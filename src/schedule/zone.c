@@ -106,7 +106,7 @@ static const char *read_rule(const char *name)
 const char *zone_own_rule(void)
 {
     const char *name = own_name();
-    const char *rule = *name ? read_rule(name) : NULL;
+    const char *rule = has_file(name) ? read_rule(name) : NULL;
     if (rule)
         return rule;
     /* As in the C library, a name that cannot be resolved stands for UTC. */
