@@ -1,14 +1,26 @@
-# The manual's examples, so that the tests run what the reader sees.
+# The examples of the manual and the README, so that the tests run what the reader sees.
 #
 #   manual_example PAGE NAME    prints the literal block after the comment `.\" example: NAME`
+#   readme_example NAME         prints the fenced block after the comment `<!-- example: NAME -->`
+
+# block_after FILE NAME START END: the lines between the next matches of START and END.
+block_after() {
+    local text
+    text=$(awk -v name="$2" -v start="$3" -v end="$4" '
+        $2 == "example:" && $3 == name { is_next = 1 }
+        is_inside && $0 ~ end { exit }
+        is_inside { print }
+        is_next && $0 ~ start { is_inside = 1 }' "$REPOSITORY/$1")
+    [[ -n $text ]] || fail "$1 has no example called $2" || return
+    echo "$text"
+}
 
 manual_example() {
     local text
-    text=$(awk -v name="$2" '
-        $2 == "example:" && $3 == name { is_next = 1 }
-        is_inside && $1 == ".Ed" { exit }
-        is_inside { print }
-        is_next && $1 == ".Bd" { is_inside = 1 }' "$REPOSITORY/man/$1")
-    [[ -n $text ]] || fail "$1 has no example called $2" || return
+    text=$(block_after "man/$1" "$2" '^[.]Bd' '^[.]Ed') || return
     sed -e 's/\\&//g' -e 's/\\e/\\/g' <<<"$text"
+}
+
+readme_example() {
+    block_after README.md "$1" '^```' '^```'
 }

@@ -55,6 +55,13 @@ $(example application | tail -n 1 | sed "s/Redis()/Redis(port=$PORT)/; s/\.\.\./
     assert prints '-fsS monitor' cat pings
 }
 
+@test "a job that fails does not ping the monitor" {
+    program backup 'exit 3'
+    program curl 'touch pinged'
+    run -3 sh -c "$(example ping)"
+    refute test -e pinged
+}
+
 @test "a line for another time zone runs once on nodes in two zones" {
     program backup 'echo ran >>runs'
     for zone in Europe/Berlin America/New_York; do

@@ -39,11 +39,18 @@ fire_twice() {
     assert grep -q -- "--schedule '0 5 1 \* \*' --max-runtime 2h billing -c 'cd " installed
 }
 
+@test "converting installs nothing if the crontab cannot be read" {
+    example convert
+    script "$KIT/bin/crontab" "if [ \"\$1\" = -l ]; then exit 1; else touch installed; fi"
+    run -1 sh convert
+    refute test -e installed
+}
+
 @test "the crontab lines pass the converter's checks, and run once on two nodes" {
     # Noon, so that no tick turns meanwhile.
     TZ=$(date -ud '12 hours ago' +LOCAL+%H:%M)
     script backup.sh 'echo ran >>runs'
-    script "$KIT/bin/dump" './backup.sh; echo data'
+    script "$KIT/bin/pg_dump" './backup.sh; echo data'
     for name in nightly catch-up standby retry; do
         example "$name"
         run redlock-run --crontab "$name"
@@ -53,7 +60,46 @@ fire_twice() {
         REDLOCK_PREFIX=$name fire_twice "$name"
         assert_equal "$(<runs)" ran
     done
-    assert prints data zcat db.gz
+    assert prints data cat db.sql
+}
+
+@test "the README leads with the manual's examples" {
+    for name in nightly convert; do
+        example "$name"
+        assert prints "$(<"$name")" readme_example "$name"
+    done
+}
+
+@test "a dump that fails or is killed halfway fails the nightly job, and the last backup stays" {
+    example nightly
+    echo good >db.sql
+    for ending in 'exit 1' 'kill -KILL $$'; do
+        script "$KIT/bin/pg_dump" "echo half; $ending"
+        export REDLOCK_PREFIX=$ending
+        run sh -c "$(cut -d ' ' -f 6- nightly)"
+        refute test "$status" = 0
+        assert prints good cat db.sql
+        assert_equal "$(outcomes backup)" failed
+        run -2 redlock-run --health
+    done
+}
+
+@test "a node that does not run the nightly job touches no file" {
+    TZ=$(date -ud '12 hours ago' +LOCAL+%H:%M)
+    example nightly
+    script "$KIT/bin/pg_dump" 'echo data'
+    mkdir winner loser
+    echo older >loser/db.sql
+    for node in winner loser; do
+        (cd "$node" && sh -c "$(cut -d ' ' -f 6- ../nightly)")
+    done
+    assert_equal "$(grep -r . loser winner)" $'loser/db.sql:older\nwinner/db.sql:data'
+}
+
+# A pipeline has the status of its last command, so it hides a failure of the others.
+@test "no example, in the documents or in --help, sends a pipeline's output to a file" {
+    redlock-run --help >help
+    refute grep -E '[^|]\| [^|`]* >' help "$REPOSITORY"/{README.md,man/*}
 }
 
 @test "a deploy queue" {

@@ -1,8 +1,10 @@
 #!/usr/bin/env bats
 # Every mode works under the ACL that redlock-run(7) gives, and that ACL grants nothing else.
+# Its viewer can look, and can change nothing.
 
 load ../../support/helpers
 load ../../support/topologies
+load ../../support/manual
 
 setup() {
     isolate
@@ -18,6 +20,34 @@ restrict() {
         assert prints OK redis_at "$server" "${RULES[@]}" "$@"
     done
     REDLOCK_URL=${REDLOCK_URL//:\/\//://redlock:PASSWORD@}
+}
+
+# add_viewer [RULE]...: the manual's viewer, with these rules besides.
+add_viewer() {
+    local server rules
+    read -ra rules < <(manual_example redlock-run.7 viewer-acl)
+    for server in "${PORTS[@]}"; do
+        [[ $(redis_at "$server" INFO server) != *redis_version:6* ]] || skip 'this ACL needs Redis 7'
+        assert prints OK redis_at "$server" "${rules[@]}" "$@"
+    done
+    VIEWER_URL=${REDLOCK_URL//:\/\//://viewer:PASSWORD@}
+}
+
+as_viewer() {
+    redis-cli -p "$PORT" --user viewer --pass PASSWORD --no-auth-warning "$@"
+}
+
+writes_so_far() {
+    redis INFO persistence | grep rdb_changes_since_last_save
+}
+
+assert_viewer_can_look() {
+    local words
+    redlock-run --cron --keep-output job echo hello
+    for words in '--status job' '--history job' '--log job' --list --metrics --health; do
+        # shellcheck disable=SC2086
+        assert redlock-run --url "$VIEWER_URL" $words
+    done
 }
 
 # Some denials are survived without a word. Only a plain URL's probe for a cluster may be one.
@@ -68,6 +98,60 @@ assert_nothing_was_denied() {
     restrict +asking '+cluster|slots'
     exercise_operator_modes
     assert_nothing_was_denied
+}
+
+@test "the viewer can look" {
+    start_redis
+    add_viewer
+    assert_viewer_can_look
+}
+
+@test "the viewer can look at a cluster, with +asking +cluster|slots" {
+    start_cluster
+    add_viewer +asking '+cluster|slots'
+    assert_viewer_can_look
+}
+
+@test "the viewer can change nothing, by a mode, a command or a script" {
+    start_redis
+    add_viewer
+    redlock-run other true
+    redlock-run --acquire --ttl 1h --token mine job
+    redis FUNCTION LOAD $'#!lua name=app\nredis.register_function("one", function() return 1 end)'
+    before=$(writes_so_far)
+    for words in 'other true' '--pause job' '--revoke job' '--forget other' '--release --token mine job'; do
+        # shellcheck disable=SC2086
+        run -77 redlock-run --url "$VIEWER_URL" $words
+    done
+    for words in 'DEL redlock:job' FLUSHALL 'FUNCTION FLUSH' 'FUNCTION DELETE app' 'SCRIPT FLUSH'; do
+        # shellcheck disable=SC2086
+        run as_viewer $words
+        assert_says NOPERM
+    done
+    run as_viewer EVAL_RO 'return redis.call("DEL", KEYS[1])' 1 redlock:job
+    assert_says ERR
+    assert prints "$before" writes_so_far
+    assert prints mine redis GET redlock:job
+    assert prints 1 redis FCALL one 0
+}
+
+@test "of all the server's commands, the viewer has none that writes, administers or manages scripts" {
+    start_redis
+    add_viewer
+    # Redis checks the number of arguments first, so each command gets the least that it takes.
+    assert prints 'eval_ro evalsha_ro' /usr/bin/python3 -c '
+import redis, sys
+server = redis.Redis(port=int(sys.argv[1]), decode_responses=True)
+server.response_callbacks.clear()
+ask = server.execute_command
+allowed = set()
+for category in "write", "admin", "scripting", "pubsub":
+    for name in ask("ACL", "CAT", category):
+        words = name.split("|")
+        words += ["0"] * (abs(ask("COMMAND", "INFO", name)[0][1]) - len(words))
+        if "command" not in ask("ACL", "DRYRUN", "viewer", *words):
+            allowed.add(name)
+print(*sorted(allowed))' "$PORT"
 }
 
 # Some commands are sent only in races that no test can stage at will.
