@@ -76,9 +76,7 @@ endif
 
 # Each is SOURCE:DESTINATION under PREFIX.
 ZSH_FOLDER = $(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)
-DATA = man/redlock-run.1:share/man/man1/redlock-run.1 \
-	man/redlock-run.conf.5:share/man/man5/redlock-run.conf.5 \
-	man/redlock-run.7:share/man/man7/redlock-run.7 \
+DATA = $(foreach page,$(wildcard man/*.[1-8]),$(page):share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
 	completions/redlock-run.bash:share/bash-completion/completions/redlock-run \
 	completions/_redlock-run:share/zsh/$(ZSH_FOLDER)/_redlock-run \
 	completions/redlock-run.fish:share/fish/vendor_completions.d/redlock-run.fish
