@@ -1,6 +1,7 @@
 # The examples of the manual and the README, so that the tests run what the reader sees.
 #
 #   manual_example PAGE NAME    prints the literal block after the comment `.\" example: NAME`
+#   any_example NAME            the same, from whichever page has it
 #   readme_example NAME         prints the fenced block after the comment `<!-- example: NAME -->`
 
 # block_after FILE NAME START END: the lines between the next matches of START and END.
@@ -19,6 +20,12 @@ manual_example() {
     local text
     text=$(block_after "man/$1" "$2" '^[.]Bd' '^[.]Ed') || return
     sed -e 's/\\&//g' -e 's/\\e/\\/g' <<<"$text"
+}
+
+any_example() {
+    local page
+    page=$(grep -lx ".*\" example: $1" "$REPOSITORY"/man/*) || fail "no example is called $1" || return
+    manual_example "${page##*/}" "$1"
 }
 
 readme_example() {

@@ -1,12 +1,12 @@
 #!/usr/bin/env bats
-# The examples of redlock-run(7) and redlock-run.conf(5) that join the program to other software.
+# The examples of the recipes and of redlock-run.conf(5) that join the program to other software.
 
 load ../../support/helpers
 load ../../support/locks
 load ../../support/manual
 
 example() {
-    manual_example redlock-run.7 "$1"
+    manual_example redlock-run-recipes.7 "$1"
 }
 
 # program NAME BODY: on the PATH, and here.

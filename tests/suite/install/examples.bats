@@ -7,7 +7,7 @@ load ../../support/manual
 
 example() {
     local text
-    text=$(manual_example redlock-run.1 "$1")
+    text=$(any_example "$1")
     echo "$text" >"$1"
     chmod +x "$1"
 }
@@ -63,11 +63,12 @@ fire_twice() {
     assert prints data cat db.sql
 }
 
-@test "the README leads with the manual's examples" {
+@test "the README and the guide lead with the reference's examples" {
     for name in nightly convert; do
         example "$name"
         assert prints "$(<"$name")" readme_example "$name"
     done
+    assert grep -qFxf convert "$REPOSITORY/man/redlock-run.7"
 }
 
 @test "a dump that fails or is killed halfway fails the nightly job, and the last backup stays" {
@@ -184,7 +185,7 @@ fire_twice() {
 }
 
 @test "the steps for GitLab record how the job ended" {
-    manual_example redlock-run.7 gitlab | sed -n 's/^ *- //p' >steps
+    any_example gitlab | sed -n 's/^ *- //p' >steps
     script migrate.sh true
     script deploy.sh true
     CI_JOB_ID=1 CI_JOB_STATUS=success sh -e steps
@@ -203,7 +204,7 @@ fire_twice() {
 }
 
 @test "the runbook leads from red health to the cause, and back to green" {
-    manual_example redlock-run.7 runbook >steps
+    any_example runbook >steps
     run -1 redlock-run "${ONE_TICK[@]}" --keep-output backup -c 'echo no space left; false'
     script backup.sh true
     run -0 sh steps
@@ -233,7 +234,7 @@ fire_twice() {
 }
 
 @test "the alert rule fires for a job in trouble, for no job at all, and for stale metrics" {
-    manual_example redlock-run.7 alert-rule >rules.yml
+    any_example alert-rule >rules.yml
     assert promtool check rules rules.yml
     redlock-run --cron backup true
     series=$(redlock-run --metrics | awk '/^redlock_healthy/ { print $1 }')

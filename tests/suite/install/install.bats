@@ -12,6 +12,8 @@ share/bash-completion/completions/redlock-run
 share/fish/vendor_completions.d/redlock-run.fish
 share/man/man1/redlock-run.1
 share/man/man5/redlock-run.conf.5
+share/man/man7/redlock-run-recipes.7
+share/man/man7/redlock-run-servers.7
 share/man/man7/redlock-run.7
 share/zsh/site-functions/_redlock-run'
 
@@ -124,6 +126,8 @@ usr/share/doc/redlock-run/changelog.gz
 usr/share/fish/vendor_completions.d/redlock-run.fish
 usr/share/man/man1/redlock-run.1.gz
 usr/share/man/man5/redlock-run.conf.5.gz
+usr/share/man/man7/redlock-run-recipes.7.gz
+usr/share/man/man7/redlock-run-servers.7.gz
 usr/share/man/man7/redlock-run.7.gz
 usr/share/zsh/vendor-completions/_redlock-run'
     assert_equal "$(dpkg-deb --contents "$BUILT"/build/*.deb | cut -d' ' -f1,2 | LC_ALL=C sort -u)" \

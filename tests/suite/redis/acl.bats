@@ -8,8 +8,7 @@ load ../../support/manual
 
 setup() {
     isolate
-    read -ra RULES < <(sed -n '/^ACL SETUSER redlock /,/^\.Ed/ { s/\\e$//; /^\./!p }' \
-        "$REPOSITORY/man/redlock-run.7" | paste -s)
+    read -ra RULES < <(manual_example redlock-run.7 acl | sed 's/\\$//' | paste -s)
     assert_equal "${RULES[*]:0:6}" 'ACL SETUSER redlock on >PASSWORD ~redlock:*'
 }
 
