@@ -12,7 +12,7 @@ FUZZ_SECONDS ?= 30
 
 # For `make deps-NAME`. The first is what `make deps` installs, for the demo and `make test`.
 PACKAGES_test = $(PACKAGES_build) redis-server redis-tools bats parallel libcmocka-dev python3 \
-	python3-redis faketime procps openssl jq tzdata zsh fish bash-completion
+	python3-redis faketime procps openssl jq tzdata zsh fish bash-completion $(PACKAGES_simulate)
 PACKAGES_lint = $(PACKAGES_build) libcmocka-dev liblua5.1-0-dev clang-format clang-tidy shellcheck \
 	lua-check python3-pyflakes mandoc
 PACKAGES_cron = $(PACKAGES_test) cron busybox-static
@@ -29,7 +29,7 @@ unpack = @command -v $(1) >/dev/null || { \
 	$(APT) update && mkdir -p $(UNPACKED) && cd $(UNPACKED) && apt-get -qq download $(2) && \
 	dpkg-deb --extract $(2)_*.deb . && rm $(2)_*.deb; }
 
-# The files that tell the most in the least time, slowest first. acl.bats passes through every mode.
+# The files that tell the most in the least time. acl.bats passes through every mode.
 QUICK_TESTS = $(patsubst %,tests/suite/%.bats,job/overlap lock/wait redis/acl job/run cron/ticks \
 	lock/ownership lock/stored-format cli/usage)
 
@@ -37,13 +37,14 @@ UNIT_TESTS = $(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*.c))
 FUZZERS = $(patsubst tests/%.c,$(BUILD)/tests/%,$(wildcard tests/fuzz/*.c))
 STAMPER = build/tests/stamper
 WITH_BINARY = BINARY=$(abspath $(BINARY))
+RUN_TESTS = $(WITH_BINARY) BATS_JOBS=$(BATS_JOBS) tests/run
 
 C_FILES = $(shell find src tests -name '*.[ch]')
 SHELL_FILES = .ci/run completions/redlock-run.bash $(shell find tests -name '*.bats' -o -name '*.bash') \
 	$(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' tests)
 
-.PHONY: demo test test-quick test-programs test-promtool test-cron chaos fuzz fuzzers compat bench \
-	lint lint-deb unpack-promtool unpack-etcd
+.PHONY: demo test test-quick test-programs test-promtool test-cron sanitized test-sanitized \
+	chaos fuzz fuzz-programs fuzzers compat bench lint lint-deb unpack-promtool unpack-etcd
 
 deps-promtool: unpack-promtool
 deps-bench: unpack-etcd
@@ -57,17 +58,26 @@ unpack-etcd:
 demo: $(BINARY)
 	$(WITH_BINARY) tests/demo
 
-test: test-programs
-	$(MAKE) -j $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test-programs
-	BATS_JOBS=$(BATS_JOBS) tests/run $(BUILD) $(BUILD)/sanitized
+# `make test TESTS='tests/suite/lock tests/suite/job/run.bats'` runs only those.
+test:
+	$(MAKE) -j $(JOBS) test-programs $(SIMULATOR)
+	SIMULATOR=$(abspath $(SIMULATOR)) $(RUN_TESTS) $(or $(TESTS),$(UNIT_TESTS) tests/suite tests/simulation.bats)
 
 test-quick: test-programs
-	BATS_JOBS=$(BATS_JOBS) BATS_FILES='$(QUICK_TESTS)' tests/run $(BUILD)
+	$(RUN_TESTS) $(UNIT_TESTS) $(QUICK_TESTS)
+
+sanitized:
+	$(MAKE) -j $(JOBS) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test-programs
+
+test-sanitized: sanitized
+	$(RUN_TESTS) $(or $(TESTS),$(UNIT_TESTS:$(BUILD)/%=$(BUILD)/sanitized/%) tests/suite)
+
+test-sanitized: WITH_BINARY = BINARY=$(abspath $(BUILD))/sanitized/redlock-run
 
 # `make test` skips some tests of these files where promtool is missing.
 test-promtool: $(BINARY) $(STAMPER)
 	@command -v promtool >/dev/null || { echo 'promtool is missing; run make deps-promtool' >&2; exit 1; }
-	$(WITH_BINARY) bats --jobs $(BATS_JOBS) $$(grep -rlw promtool tests/suite)
+	$(RUN_TESTS) $$(grep -rlw promtool tests/suite)
 
 test-programs: $(BINARY) $(UNIT_TESTS) $(STAMPER)
 
@@ -83,9 +93,11 @@ bench: $(BINARY) static
 compat: $(BINARY) $(STAMPER)
 	JOBS=$(JOBS) BATS_JOBS=$(BATS_JOBS) tests/compat
 
-fuzz:
-	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' fuzzers
+fuzz: fuzz-programs
 	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS)
+
+fuzz-programs:
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' fuzzers
 
 fuzzers: $(FUZZERS)
 
