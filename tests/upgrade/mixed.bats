@@ -4,18 +4,8 @@
 
 load ../support/helpers
 load ../support/locks
-
-setup() {
-    isolate
-    mkdir "$KIT/other"
-    ln -s "${OTHER_BINARY:?run this file by make test-upgrade}" "$KIT/other/redlock-run"
-    start_redis
-}
-
-# other COMMAND...: within it, redlock-run is the other release.
-other() {
-    PATH=$KIT/other:$PATH "$@"
-}
+load ../support/quorum
+load other
 
 assert_all_succeed() {
     local label
@@ -225,13 +215,78 @@ exercise_revoke() {
     other redlock-run job true
     assert prints 'succeeded timed-out failed succeeded' outcomes job
     assert_history_is job 'map(.fence) | . == (unique | reverse)'
-    redlock-run --history --json job >one.json
-    other redlock-run --history --json job >other.json
-    # A later release may add fields, so only those that both have are compared.
-    # shellcheck disable=SC2016 # The variables are jq's.
-    assert_json <(jq -s . one.json other.json) 'transpose | length == 4 and all(. as [$one, $other] |
-        $one | to_entries | map(select(.key | in($other))) | all(.value == $other[.key]))'
+    assert_both_show --history job
     assert_json <(other redlock-run --list --json) 'map(.name) == ["job"]'
+}
+
+@test "shared holders of both run together, and take turns with a writer" {
+    hold reader -s db
+    assert other redlock-run -s db true
+    other spawn writer redlock-run -q -w 1m db stamper stamps writer
+    wait_for status_is db '.waiters == 1'
+    run -75 redlock-run -s db true
+    finish reader
+    wait_for_job writer
+    run -75 redlock-run -s db true
+    finish writer
+    assert_turns reader writer
+}
+
+@test "a lock of --lock keeps the other out" {
+    hold holder --lock db job
+    run -75 other redlock-run db true
+}
+
+@test "a due time that one has run is done for the other, and healthy for both" {
+    redlock-run --schedule @yearly job -c 'echo ran >>runs'
+    other redlock-run --schedule @yearly job -c 'echo ran >>runs'
+    assert_equal "$(<runs)" ran
+    assert redlock-run --health job
+    assert other redlock-run --health job
+}
+
+@test "the other obeys a pause, and can end it" {
+    redlock-run job true
+    redlock-run --pause job
+    run -75 other redlock-run job true
+    other redlock-run --resume job
+    assert redlock-run job true
+}
+
+@test "the other starts no sequence below one that has run" {
+    redlock-run --sequence 7 job true
+    run other redlock-run --sequence 6 --report report.json job true
+    assert_json report.json '.outcome == "superseded"'
+    assert other redlock-run --sequence 8 job true
+}
+
+@test "in a large pool, each sees the slots that the other takes and frees" {
+    for number in {1..20}; do
+        redlock-run --acquire --limit 22 --ttl 1h --token "t$number" pool
+    done
+    other redlock-run --acquire --limit 22 --ttl 1h --token other pool
+    assert prints 22 redlock-run --limit 22 pool printenv REDLOCK_SLOT
+    other redlock-run --release --token t5 pool
+    assert prints 5 redlock-run --limit 22 pool printenv REDLOCK_SLOT
+}
+
+@test "on a quorum: the other's hold outlives a loss of data" {
+    start_abc
+    without "$C" other redlock-run --acquire --ttl forever --token freeze job
+    servers restart "$B"
+    run -75 redlock-run job true
+}
+
+@test "on a quorum: a hold that the other has ended does not come back" {
+    start_abc
+    for ending in '--release --token freeze' --revoke; do
+        other redlock-run --acquire --ttl forever --token freeze job
+        wait_for prints freeze redis_at "$C" GET redlock:job
+        read -ra words <<<"$ending"
+        without "$C" other redlock-run "${words[@]}" job
+        assert without "$A" redlock-run --status job
+        assert without "$A" redlock-run job true
+    done
 }
 
 @test "on a quorum: exclusion and ticks, also with a server down" {

@@ -1,22 +1,28 @@
-# Holds today's program to the promises of release 1.0.0; `run` in this folder has the details.
+# Holds today's program to the promises of earlier releases; `run` in this folder has the details.
 
-RELEASE_COMMIT = 211c9e0e784e48eb4e7173231733223e8270a539
-RELEASE = build/release-1.0.0
+COMMIT_1.0.0 = 211c9e0e784e48eb4e7173231733223e8270a539
+COMMIT_1.1.0 = d01fb48afd1186e7c7523bb14552e15c69901a7e
+# The latest release runs beside today's program. Of the earlier ones, only the stored data counts.
+RELEASE = build/release-1.1.0
+EARLIER_RELEASES = build/release-1.0.0
+# Release 1.0.0 links inih.
 PACKAGES_upgrade = $(PACKAGES_test) git libinih-dev
 
-.PHONY: test-upgrade
+.PHONY: test-upgrade releases
 
 deps-upgrade: unpack-promtool
 
-test-upgrade: $(BINARY) $(STAMPER) $(RELEASE)/build/redlock-run
-	$(WITH_BINARY) BATS_JOBS=$(BATS_JOBS) tests/upgrade/run $(RELEASE) $(UPGRADE)
+releases: $(addsuffix /build/redlock-run,$(RELEASE) $(EARLIER_RELEASES))
 
-# It is built as it was released, so none of our variables may reach its Makefile.
-$(RELEASE)/build/redlock-run:
-	@git cat-file -e '$(RELEASE_COMMIT)^{commit}' 2>/dev/null || { \
-		echo "Release 1.0.0 is built from commit $(RELEASE_COMMIT), which is not in this copy's history." \
+test-upgrade: $(BINARY) $(STAMPER) releases
+	$(WITH_BINARY) BATS_JOBS=$(BATS_JOBS) PYTHON=$(PYTHON) RELEASE=$(abspath $(RELEASE)) \
+		EARLIER_RELEASES='$(EARLIER_RELEASES)' tests/upgrade/run $(UPGRADE)
+
+# A release is built as it was released, so none of our variables may reach its Makefile.
+build/release-%/build/redlock-run:
+	@git cat-file -e '$(COMMIT_$*)^{commit}' 2>/dev/null || { \
+		echo "Release $* is built from commit $(COMMIT_$*), which is not in this copy's history." \
 			"Use a full clone, or run: git fetch --unshallow" >&2; exit 1; }
-	@$(PKG_CONFIG) --exists inih || { echo 'Release 1.0.0 needs inih; run make deps-upgrade' >&2; exit 1; }
-	mkdir -p $(RELEASE)
-	git archive $(RELEASE_COMMIT) | tar -x -C $(RELEASE)
-	env -i PATH="$$PATH" make -s -j $(JOBS) -C $(RELEASE) build/tests/stamper all
+	mkdir -p build/release-$*
+	git archive $(COMMIT_$*) | tar -x -C build/release-$*
+	env -i PATH="$$PATH" make -s -j $(JOBS) -C build/release-$* build/tests/stamper all
