@@ -18,11 +18,10 @@ PACKAGES_lint = $(PACKAGES_build) libcmocka-dev liblua5.1-0-dev clang-format cla
 PACKAGES_cron = $(PACKAGES_test) cron busybox-static
 PACKAGES_fuzz = $(PACKAGES_build) clang libclang-rt-dev
 PACKAGES_simulate = $(PACKAGES_build) lua5.1 liblua5.1-0-dev
-PACKAGES_bench = $(PACKAGES_test) time etcd-client
 PACKAGES_deb = $(PACKAGES_build) lintian
 PACKAGES_promtool = $(PACKAGES_test)
 
-# Installing these two packages would set up their services, so they are only unpacked.
+# Installing Prometheus or etcd would set up their services, so they are only unpacked.
 UNPACKED = build/unpacked
 export PATH := $(PATH):$(abspath $(UNPACKED))/usr/bin
 unpack = @command -v $(1) >/dev/null || { \
@@ -44,16 +43,12 @@ SHELL_FILES = .ci/run completions/redlock-run.bash $(shell find tests -name '*.b
 	$(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' tests)
 
 .PHONY: demo test test-quick test-programs test-promtool test-cron sanitized test-sanitized \
-	chaos fuzz fuzz-programs fuzzers compat bench lint lint-deb unpack-promtool unpack-etcd
+	chaos fuzz fuzz-programs fuzzers compat lint lint-deb unpack-promtool
 
 deps-promtool: unpack-promtool
-deps-bench: unpack-etcd
 
 unpack-promtool:
 	$(call unpack,promtool,prometheus)
-
-unpack-etcd:
-	$(call unpack,etcd,etcd-server)
 
 demo: $(BINARY)
 	$(WITH_BINARY) tests/demo
@@ -86,9 +81,6 @@ test-cron: $(BINARY)
 
 chaos: $(BINARY) $(STAMPER)
 	$(WITH_BINARY) $(PYTHON) tests/chaos $(CHAOS)
-
-bench: $(BINARY) static
-	$(WITH_BINARY) STATIC_BINARY=$(BUILD)/static/redlock-run $(PYTHON) tests/bench $(BENCH)
 
 compat: $(BINARY) $(STAMPER)
 	JOBS=$(JOBS) BATS_JOBS=$(BATS_JOBS) tests/compat

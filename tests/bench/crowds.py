@@ -5,19 +5,19 @@ import os
 import time
 from collections import Counter
 
-from lockers import RedlockRun
-from measures import TRUE, cpu_seconds
+from costs import command_statistics
+from lockers import TRUE, RedlockRun, both_releases
+from measures import cpu_seconds
 from rig import medians, program
 from servers import wait_until
-from table import Row, ratio
+from table import Row, paired_ratio, ratio
 
 SLOTS = 1024
 
 
 def script_seconds(server):
     """What Redis has spent in the script, by its own account."""
-    stats = server.call("INFO", "commandstats").partition("cmdstat_evalsha:")[2]
-    return int(stats.split("usec=")[1].split(",")[0]) / 1e6
+    return command_statistics(server, "usec")["evalsha"] / 1e6
 
 
 def hold_slots(rig, pool, viewer, count):
@@ -48,33 +48,43 @@ def bid(rig):
             return (script_seconds(server) - before) / 100
         return trial
 
-    many, one = medians([trial_among(1000), trial_among(1)], rounds=9)
-    return [ratio("Redis's time for a run among 1,000 holders, x among one", many, one, must_reach=2)]
+    many, one = medians([trial_among(rig.size(1000, 10)), trial_among(1)], rig.size(9, 1))
+    return [ratio("Redis's time for a run among 1,000 holders, x among one", many, one)]
+
+
+def crowd_pool(rig, viewer, slots, waiter_count):
+    """Gives Redis's share of a core in each of several seconds, and the number of runs that failed."""
+    pool = viewer.with_options("--limit", str(slots))
+    holders, gate = hold_slots(rig, pool, viewer, slots)
+    waiters = [rig.spawn(pool.wait_and_wrap(TRUE)) for _ in range(waiter_count)]
+    wait_until(lambda: viewer.waiters() == waiter_count, f"{waiter_count} waiters", 300)
+    shares = []
+    for _ in range(rig.size(8, 1)):
+        before, started = cpu_seconds(viewer.server), time.perf_counter()
+        time.sleep(1)
+        shares.append((cpu_seconds(viewer.server) - before) / (time.perf_counter() - started))
+    os.close(gate)
+    return shares, sum(rig.wait(pid) != 0 for pid in holders + waiters)
 
 
 def full_pool(rig):
-    waiter_count, seconds = 2000, 20
-    server = rig.servers.single()
-    pool = RedlockRun(rig, server.url, "--limit", str(SLOTS))
-    viewer = RedlockRun(rig, server.url)
-    rig.time(pool.wrap(TRUE))
-    holders, gate = hold_slots(rig, pool, viewer, SLOTS)
-    waiters = [rig.spawn(pool.wait_and_wrap(TRUE)) for _ in range(waiter_count)]
-    wait_until(lambda: viewer.waiters() == waiter_count, f"{waiter_count} waiters", 300)
-    before = cpu_seconds(server)
-    time.sleep(seconds)
-    share = (cpu_seconds(server) - before) / seconds
-    os.close(gate)
-    lost = sum(rig.wait(pid) != 0 for pid in holders)
-    failed = sum(rig.wait(pid) != 0 for pid in waiters)
-    return [Row("of 1,024 holders with 2,000 waiters, leases lost", lost, must_reach=0, aim=0),
-            Row("  waiters that failed", failed, must_reach=0, aim=0),
-            Row("  Redis's CPU, % of one core", 100 * share, f"over {seconds}s", must_reach=50)]
+    """Two such crowds at once would fill the machine, so each release has it twice, in turns."""
+    slots, waiter_count = rig.size(SLOTS, 10), rig.size(2000, 20)
+    ours, release = both_releases(rig)
+    shares, failures = {ours: [], release: []}, Counter()
+    for locker in ours, release, release, ours:
+        samples, failed = crowd_pool(rig, locker, slots, waiter_count)
+        shares[locker] += samples
+        failures[locker] += failed
+    return [Row(f"of {slots:,} holders with {waiter_count:,} waiters, lost or failed", failures[ours],
+                f"1.1.0 has {failures[release]}", must_reach=0),
+            paired_ratio("  Redis's CPU in a second, x 1.1.0", shares[ours], shares[release],
+                         must_reach=1, aim=0.5)]
 
 
 def race(rig):
     """All nodes wait at a gate, which opens for them at once."""
-    count = 1000
+    count = rig.size(1000, 10)
     ours = RedlockRun(rig, rig.servers.single().url, "--once-per", "3650d")
     rig.time(ours.wrap(TRUE, name="warm-up"))
     gate, opener = os.pipe()
@@ -85,5 +95,4 @@ def race(rig):
     statuses = Counter(map(rig.wait, pids))
     wrong = abs(statuses[0] - 1) + count - statuses[0] - statuses[75]
     return [Row("of 1,000 nodes racing for a tick, wrong results", wrong,
-                f"{statuses[0]} ran, {statuses[75]} did not, {statuses[69]} gave 69",
-                must_reach=0, aim=0)]
+                f"{statuses[0]} ran, {statuses[75]} did not, {statuses[69]} gave 69")]

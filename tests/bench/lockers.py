@@ -1,20 +1,29 @@
 """The contenders. Each wraps a command in its one lock, and can count those who wait for it."""
 
 import contextlib
+import copy
 import json
 import os
 import subprocess
 from pathlib import Path
 
 import ports
-from rig import program
+from rig import built, program
 from servers import wait_until
+
+TRUE = "/bin/true"
 
 
 class RedlockRun:
-    def __init__(self, rig, url, *options):
+    def __init__(self, rig, url, *options, binary=None, server=None):
         self.rig = rig
-        self.invocation = [rig.binary, "--url", url, *options]
+        self.server = server
+        self.invocation = [binary or rig.binary, "--url", url, *options]
+
+    def with_options(self, *options):
+        locker = copy.copy(self)
+        locker.invocation = [*self.invocation, *options]
+        return locker
 
     def wrap(self, *command, name="bench"):
         return [*self.invocation, name, *command]
@@ -25,6 +34,26 @@ class RedlockRun:
     def waiters(self):
         status = self.rig.output([*self.invocation, "--status", "--json", "bench"])
         return json.loads(status)["waiters"]
+
+
+def both_releases(rig):
+    """Today's program and release 1.1.0, each on a server of its own that has served it once."""
+    servers = rig.servers.single(), rig.servers.single()
+    lockers = [RedlockRun(rig, server.url, binary=binary, server=server)
+               for server, binary in zip(servers, (rig.binary, built("RELEASE_BINARY")))]
+    for locker in lockers:
+        rig.time(locker.wrap(TRUE))
+    return lockers
+
+
+class Floor:
+    """It cannot wait."""
+
+    def __init__(self, rig):
+        self.invocation = [built("FLOOR_BINARY"), str(rig.servers.single().port)]
+
+    def wrap(self, *command):
+        return [*self.invocation, *command]
 
 
 class Flock:

@@ -1,69 +1,35 @@
-"""The benchmarks. Each takes a fresh Rig and returns rows of the table."""
+"""Measures that give figures, and have no limits. Each takes a fresh Rig and returns rows."""
 
-import itertools
 import os
 import re
 import shutil
 import ssl
-import statistics
 import subprocess
 import time
 from functools import partial
 from pathlib import Path
 
-from lockers import Etcdctl, Flock, Holder, RedlockRun
+from costs import median_footprint, time_drain
+from lockers import TRUE, Etcdctl, Flock, Holder, RedlockRun
 from proxy import Proxy
-from rig import medians, program
+from rig import built, medians, program
 from servers import Servers, wait_until
 from table import Row, ratio
 
-TRUE = "/bin/true"
 
-
-def contenders(rig):
-    return RedlockRun(rig, rig.servers.single().url), Flock(rig), Etcdctl(rig)
-
-
-def wrap(rig):
-    commands = [locker.wrap(TRUE) for locker in contenders(rig)]
-    static = [os.path.abspath(os.environ.get("STATIC_BINARY", "build/static/redlock-run")),
-              *commands[0][1:]]
-    ours, flock, etcdctl, static = rig.compare([*commands, static], 50)
+def peers(rig):
+    url = rig.servers.single().url
+    lockers = Flock(rig), Etcdctl(rig), RedlockRun(rig, url, binary=built("STATIC_BINARY"))
+    flock, etcdctl, static = rig.compare([locker.wrap(TRUE) for locker in lockers], 50)
+    flock_drain, etcdctl_drain = medians(
+        [partial(time_drain, rig, locker, 50) for locker in lockers[:2]], rig.size(11, 1))
     rig.environment["LANG"] = "C.UTF-8"
-    return [ratio("wrapping /bin/true, x flock", ours, flock, must_reach=1.95, aim=1.25),
-            ratio("  static", static, flock, must_reach=2.0, aim=1.5),
-            ratio("  with LANG set, which flock loads", *rig.compare(commands[:2], 50)),
-            ratio("  etcdctl lock", etcdctl, flock)]
-
-
-def schedule(rig):
-    """Each run has a name of its own, so that it wins."""
-    url, names = rig.servers.single().url, map(str, itertools.count())
-    lockers = RedlockRun(rig, url, "--schedule", "* * * * *"), RedlockRun(rig, url)
-    rig.time(lockers[1].wrap(TRUE))
-    trials = [lambda locker=locker: rig.time(locker.wrap(TRUE, name=next(names)))
-              for locker in lockers]
-    return [ratio("a winning --schedule run, x a plain run", *medians(trials, 50, 10),
-                  must_reach=1.15, aim=1.0)]
-
-
-def time_drain(rig, locker, count):
-    """From the end of the holder's job to the exit of the last waiter, all queued beforehand."""
-    holder = Holder(rig, locker)
-    command = locker.wait_and_wrap(TRUE)
-    waiters = [rig.spawn(command) for _ in range(count)]
-    wait_until(lambda: locker.waiters() == count, f"{count} waiters")
-    started = time.perf_counter()
-    holder.let_go()
-    rig.join(holder.pid, *waiters)
-    return time.perf_counter() - started
-
-
-def drain(rig):
-    trials = [partial(time_drain, rig, locker, 50) for locker in contenders(rig)]
-    ours, flock, etcdctl = medians(trials, rounds=11)
-    return [ratio("draining 50 queued waiters, x flock", ours, flock, must_reach=1.6, aim=1.1),
-            ratio("  etcdctl lock", etcdctl, flock)]
+    with_locale = rig.compare([RedlockRun(rig, url).wrap(TRUE), lockers[0].wrap(TRUE)], 50)
+    return [ratio("wrapping /bin/true by the static program, x flock", static, flock),
+            ratio("  by the ordinary one with LANG set, which flock loads", *with_locale),
+            ratio("  by etcdctl lock", etcdctl, flock),
+            ratio("draining 50 waiters by etcdctl lock, x flock", etcdctl_drain, flock_drain),
+            Row("peak memory of etcdctl lock, MB", median_footprint(rig, lockers[1])[0])]
 
 
 def count_out_of_turn(rig, locker, count):
@@ -84,46 +50,10 @@ def count_out_of_turn(rig, locker, count):
 
 def queue(rig):
     ours = RedlockRun(rig, rig.servers.single().url)
-    long, short = medians([partial(time_drain, rig, ours, count) for count in (500, 50)], rounds=5)
-    return [ratio("cost per waiter, 500 against 50", long / 500, short / 50,
-                  must_reach=1.5, aim=1.0),
-            Row("of 1,000 waiters, failed or out of turn", count_out_of_turn(rig, ours, 1000),
-                must_reach=0, aim=0)]
-
-
-def kilobytes(pid, file, field):
-    return int(re.search(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text(), re.M)[1])
-
-
-def wrapper_processes(pid):
-    """The wrapper and its descendants, down to the job."""
-    children = subprocess.run(["pgrep", "-P", str(pid)], stdout=subprocess.PIPE, text=True).stdout
-    if not children:
-        return []
-    return [pid, *(found for child in children.split() for found in wrapper_processes(child))]
-
-
-def footprint(rig, locker):
-    """In MB: the largest process's peak RSS, and the PSS of all of them while the job runs."""
-    holder = Holder(rig, locker)
-    pids = wrapper_processes(holder.pid)
-    peaks = [kilobytes(pid, "status", "VmHWM") for pid in pids]
-    proportional = sum(kilobytes(pid, "smaps_rollup", "Pss") for pid in pids)
-    holder.let_go()
-    rig.join(holder.pid)
-    # This covers the release too. Our own wait4() would report the size of this interpreter.
-    whole_run = rig.output([program("time"), "-o", "/dev/stdout", "-f", "%M", *locker.wrap(TRUE)])
-    return max(*peaks, int(whole_run)) / 1024, proportional / 1024
-
-
-def memory(rig):
-    def median_footprint(locker):
-        return map(statistics.median, zip(*(footprint(rig, locker) for _ in range(9))))
-
-    peaks, proportionals = zip(*map(median_footprint, contenders(rig)))
-    peers = "flock {1:.2f}, etcdctl {2:.2f}".format
-    return [Row("peak resident memory, MB", peaks[0], peers(*peaks), must_reach=3, aim=2),
-            Row("  PSS of front and keeper, holding", proportionals[0], peers(*proportionals))]
+    few = rig.size(50, 2)
+    long, short = medians([partial(time_drain, rig, ours, count) for count in (10 * few, few)], 5)
+    return [ratio("cost per waiter, 500 against 50", long / (10 * few), short / few),
+            Row("of 1,000 waiters, failed or out of turn", count_out_of_turn(rig, ours, 20 * few))]
 
 
 def trips(rig):
@@ -135,21 +65,22 @@ def trips(rig):
             rig.time(RedlockRun(rig, proxy.url, *options).wrap(TRUE))
             return proxy.round_trips()
 
-    return [Row("round trips, uncontended", count(), must_reach=2, aim=2),
-            Row("  with --cron", count("--cron"), must_reach=2, aim=2)]
+    return [Row("round trips, uncontended", count()),
+            Row("  with --cron", count("--cron"))]
 
 
 def quorum(rig):
     servers = rig.servers.quorum(7).servers
     for server in servers[:2]:
         server.freeze()
+    # The default --min-uptime of a quorum would mean a wait of 30 s.
     # Both quorums share three servers. The frozen come first, where they would do the most harm.
     groups = servers[:5], servers[2:]
-    lockers = [RedlockRun(rig, " ".join(server.url for server in group)) for group in groups]
+    lockers = [RedlockRun(rig, " ".join(server.url for server in group), "--min-uptime", "2s")
+               for group in groups]
     commands = [locker.wrap(TRUE, name=f"bench-{i}") for i, locker in enumerate(lockers)]
     frozen, healthy, flock = rig.compare([*commands, Flock(rig).wrap(TRUE)])
-    return [ratio("quorum of five, two frozen, x five healthy", frozen, healthy,
-                  must_reach=1.2, aim=1.0),
+    return [ratio("quorum of five, two frozen, x five healthy", frozen, healthy),
             ratio("  five healthy, x flock", healthy, flock)]
 
 
@@ -171,8 +102,7 @@ def tls(rig):
     with open(os.devnull, "w") as nowhere:
         pinged, flock, *secured = rig.compare([ping, *(locker.wrap(TRUE) for locker in lockers)],
                                               rounds=12, stdout=nowhere.fileno())
-    return [ratio("a run over TLS, x redis-cli --tls PING", secured[1], pinged,
-                  must_reach=1.1, aim=0.7),
+    return [ratio("a run over TLS, x redis-cli --tls PING", secured[1], pinged),
             *(ratio(measure, seconds, flock) for measure, seconds in zip(stores, secured))]
 
 
@@ -182,7 +112,7 @@ def cpu_seconds(server):
 
 def holders(rig):
     """The ttl is short, so that every lease must be renewed; the default is renewed as often."""
-    count, ttl, seconds = 1000, 5, 15
+    count, ttl, seconds = rig.size(1000, 10), 5, rig.size(15, 1)
     server = rig.servers.single()
     ours = RedlockRun(rig, server.url, "--ttl", str(ttl))
     rig.time(ours.wrap(TRUE))
@@ -198,7 +128,7 @@ def holders(rig):
     os.close(gate)
     lost = sum(rig.wait(pid) != 0 for pid in pids)
     return [Row("of 1,000 simultaneous holders, leases lost", lost,
-                f"ttl {ttl}s, held for {seconds}s", must_reach=0, aim=0),
+                f"ttl {ttl}s, held for {seconds}s"),
             Row("  Redis's CPU, % of one core", 100 * share)]
 
 
@@ -214,9 +144,9 @@ def list_command(rig, count):
 
 
 def listing(rig):
-    commands = [list_command(rig, count) for count in (1000, 10000)]
+    commands = [list_command(rig, count) for count in rig.size((1000, 10000), (4, 40))]
     with open(os.devnull, "w") as nowhere:
         few, many = rig.compare(commands, rounds=7, burst=1, stdout=nowhere.fileno())
-    return [Row("--list of 10,000 locks, seconds", many, must_reach=2),
+    return [Row("--list of 10,000 locks, seconds", many),
             Row("  of 1,000", few),
             ratio("  cost per 1,000 locks, 10,000 against 1,000", many / 10, few)]

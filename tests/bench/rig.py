@@ -17,8 +17,13 @@ def program(name):
     return shutil.which(name) or sys.exit(f"bench: {name} is missing; run `make deps-bench`")
 
 
-def medians(trials, rounds, burst=1):
-    """Has the trials, functions that return seconds, take turns; gives the median of each.
+def built(variable):
+    """The program that the Makefile has built, and names in this variable."""
+    return os.path.abspath(os.environ.get(variable) or sys.exit("bench: run this by `make bench`"))
+
+
+def in_turns(trials, rounds, burst=1):
+    """Has the trials, functions that return seconds, take turns; gives each one's result by round.
 
     A burst of several keeps one contender's aftermath (cold caches, a server still at work) out of
     the next one's median. The order rotates for the same reason.
@@ -27,21 +32,35 @@ def medians(trials, rounds, burst=1):
     for first in range(rounds):
         for offset in range(len(trials)):
             turn = (first + offset) % len(trials)
-            samples[turn] += [trials[turn]() for _ in range(burst)]
-    return [statistics.median(series) for series in samples]
+            samples[turn].append(statistics.median(trials[turn]() for _ in range(burst)))
+    return samples
+
+
+def medians(trials, rounds, burst=1):
+    return [statistics.median(series) for series in in_turns(trials, rounds, burst)]
 
 
 class Rig(contextlib.ExitStack):
-    def __init__(self, binary, directory):
+    def __init__(self, directory, is_quick):
         super().__init__()
-        self.binary = binary
+        self.binary = built("BINARY")
+        self.is_quick = is_quick
         self.directory = directory
         self.servers = self.enter_context(Servers(directory / "servers"))
         self.running = set()
         config = directory / "empty.conf"
         config.touch()
-        # One server's default, so its check is paid for; a quorum's would mean a wait of 30 s.
-        self.environment = {"REDLOCK_CONFIG": str(config), "REDLOCK_MIN_UPTIME": "2s"}
+        self.environment = {"REDLOCK_CONFIG": str(config)}
+        self.move_home("home")
+
+    def move_home(self, name):
+        """From now on the program runs as on a new node, with an empty memory."""
+        self.home = self.directory / name
+        self.home.mkdir()
+        self.environment["HOME"] = str(self.home)
+
+    def size(self, full, quick):
+        return quick if self.is_quick else full
 
     def __exit__(self, *failure):
         for pid in self.running:
@@ -78,7 +97,7 @@ class Rig(contextlib.ExitStack):
         trials = [lambda command=command: self.time(command, stdout) for command in commands]
         for trial in trials:
             trial()
-        return medians(trials, rounds, burst)
+        return medians(trials, self.size(rounds, 2), burst)
 
     def output(self, command):
         return subprocess.run(command, env=self.environment, stdout=subprocess.PIPE,
