@@ -3,7 +3,6 @@
 #include "base/duration.h"
 #include "output/remedy.h"
 #include "redis/shards.h"
-#include "run/rehearsal.h"
 #include "run/session.h"
 
 #include <stdlib.h>
@@ -15,6 +14,7 @@ static struct examined *add_server(struct diagnosis *diagnosis, const struct lin
     struct examined *server = &diagnosis->servers[diagnosis->server_count++];
     address_format(link_address(link), server->address);
     server->url = url;
+    server->counts = link_sentinel_counts(link);
     return server;
 }
 
@@ -46,8 +46,7 @@ static void examine_servers(struct diagnosis *diagnosis, const struct settings *
     session_close(&session);
 }
 
-/* Without a majority to ask, a scratch lock would only make the user wait for the same news again.
- */
+/* A failure unless a majority of the URLs could be examined. */
 static struct failure reachability(const struct diagnosis *diagnosis, size_t url_count)
 {
     struct fault faults[MAX_SERVERS] = {0};
@@ -63,10 +62,25 @@ static struct failure reachability(const struct diagnosis *diagnosis, size_t url
                                                : failure_from_faults(faults, url_count);
 }
 
-static void warn(struct diagnosis *diagnosis, char *warning)
+void diagnosis_warn(struct diagnosis *diagnosis, char *warning)
 {
     diagnosis->warnings = xgrow(diagnosis->warnings, diagnosis->warning_count, sizeof warning);
     diagnosis->warnings[diagnosis->warning_count++] = warning;
+}
+
+/* Dead servers that the sentinels still count make it harder to vouch for the master. */
+static void warn_of_dead_peers(struct diagnosis *diagnosis, const struct examined *server)
+{
+    const struct sentinel_counts *counts = &server->counts;
+    const size_t replicas_up =
+        server->probe.allows_info ? server->probe.replicas : counts->replicas;
+    if (counts->sentinels_down || replicas_up < counts->replicas)
+        diagnosis_warn(
+            diagnosis,
+            xformat("only %zu of %zu sentinels and %zu of %zu replicas of %s are up; if the others "
+                    "were replaced, run SENTINEL RESET on each sentinel, 30s apart",
+                    counts->sentinels - counts->sentinels_down, counts->sentinels, replicas_up,
+                    counts->replicas, server->address));
 }
 
 static void warn_of_server(struct diagnosis *diagnosis, const struct examined *server)
@@ -75,35 +89,42 @@ static void warn_of_server(struct diagnosis *diagnosis, const struct examined *s
     const char *address = server->address;
     if (server->fault.kind) {
         if (!diagnosis->failure.reason)
-            warn(diagnosis,
-                 xformat("%s is out, so the quorum has less to spare; repair it", address));
+            diagnosis_warn(
+                diagnosis,
+                xformat("%s is out, so the quorum has less to spare; repair it", address));
         return;
     }
+    warn_of_dead_peers(diagnosis, server);
     if (probe->is_proxy && !probe->allows_info)
-        warn(diagnosis, xformat("%s is a proxy that lacks INFO; see for yourself that the Redis "
-                                "behind it has appendonly yes and maxmemory-policy noeviction",
-                                address));
+        diagnosis_warn(diagnosis,
+                       xformat("%s is a proxy that lacks INFO; see for yourself that the Redis "
+                               "behind it has appendonly yes and maxmemory-policy noeviction",
+                               address));
     else if (!probe->allows_info)
-        warn(diagnosis,
-             xformat("%s denies INFO, so --min-uptime cannot hold newcomers back after a "
-                     "restart; add +info to the user's ACL",
-                     address));
+        diagnosis_warn(diagnosis,
+                       xformat("%s denies INFO, so --min-uptime cannot hold newcomers back after a "
+                               "restart; add +info to the user's ACL",
+                               address));
     if (probe->refuses_wait)
-        warn(diagnosis, xformat("%s denies WAIT, so a tick may start before a replica has it, and "
-                                "jobs stop when most sentinels or masters are out of reach; add "
-                                "+wait to the user's ACL",
-                                address));
+        diagnosis_warn(diagnosis,
+                       xformat("%s denies WAIT, so a tick may start before a replica has it, and "
+                               "jobs stop when most sentinels or masters are out of reach; add "
+                               "+wait to the user's ACL",
+                               address));
     if (*probe->eviction_policy && strcmp(probe->eviction_policy, "noeviction") != 0)
-        warn(diagnosis, xformat("%s has the eviction policy %s, and may evict a held lock; set "
-                                "maxmemory-policy noeviction",
-                                address, probe->eviction_policy));
-    if (probe->allows_info && !probe->has_append_only_file)
-        warn(diagnosis, xformat("%s has no persistence by append-only file, so a restart forgets "
-                                "recent ticks and history; set appendonly yes",
-                                address));
+        diagnosis_warn(diagnosis,
+                       xformat("%s has the eviction policy %s, and may evict a held lock; set "
+                               "maxmemory-policy noeviction",
+                               address, probe->eviction_policy));
+    if (probe->lacks_append_only_file)
+        diagnosis_warn(diagnosis,
+                       xformat("%s has no persistence by append-only file, so a restart forgets "
+                               "recent ticks and history; set appendonly yes",
+                               address));
     if (llabs(probe->clock_offset) > HOUR)
-        warn(diagnosis, xformat("the clock of %s is %s from ours, so ticks are refused; use NTP",
-                                address, duration_show(llabs(probe->clock_offset)).text));
+        diagnosis_warn(diagnosis,
+                       xformat("the clock of %s is %s from ours, so ticks are refused; use NTP",
+                               address, duration_show(llabs(probe->clock_offset)).text));
 }
 
 static bool is_listed_earlier(const struct diagnosis *diagnosis, const struct examined *server)
@@ -126,22 +147,25 @@ static void warn_of_servers(struct diagnosis *diagnosis, size_t url_count)
         } else if (!is_twin[server->url]) {
             is_twin[server->url] = true;
             voters--;
-            warn(diagnosis, xformat("%s is the same server as an earlier URL's, and has one vote; "
-                                    "list it once",
-                                    server->address));
+            diagnosis_warn(diagnosis,
+                           xformat("%s is the same server as an earlier URL's, and has one vote; "
+                                   "list it once",
+                                   server->address));
         }
     }
     if (voters % 2 == 0)
-        warn(diagnosis, xformat("an even quorum of %zu survives no more failures than one of %zu; "
-                                "use an odd number of servers",
-                                voters, voters - 1));
+        diagnosis_warn(diagnosis,
+                       xformat("an even quorum of %zu survives no more failures than one of %zu; "
+                               "use an odd number of servers",
+                               voters, voters - 1));
 }
 
 static void warn_of_password_file(struct diagnosis *diagnosis, const char *path)
 {
     struct stat status;
     if (path && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_mode & S_IROTH)
-        warn(diagnosis, xformat("the password file %s is world-readable; chmod o-r it", path));
+        diagnosis_warn(diagnosis,
+                       xformat("the password file %s is world-readable; chmod o-r it", path));
 }
 
 static void warn_of_verification(struct diagnosis *diagnosis, const struct servers *servers)
@@ -151,25 +175,13 @@ static void warn_of_verification(struct diagnosis *diagnosis, const struct serve
         if (url->tls && url->verification > weakest)
             weakest = url->verification;
     if (weakest == VERIFY_CA)
-        warn(diagnosis, xstrdup("with --tls-verify ca, any certificate from a trusted authority "
-                                "passes for Redis's; give --tls-ca an authority of your own"));
+        diagnosis_warn(diagnosis,
+                       xstrdup("with --tls-verify ca, any certificate from a trusted authority "
+                               "passes for Redis's; give --tls-ca an authority of your own"));
     if (weakest == VERIFY_NONE)
-        warn(diagnosis, xstrdup("with --tls-verify none or ssl_cert_reqs=none, anybody on the way "
-                                "can pose as Redis and read the password; use --tls-ca instead"));
-}
-
-static void rehearse(struct diagnosis *diagnosis, const struct settings *settings)
-{
-    const struct rehearsal rehearsal = rehearsal_run(settings);
-    diagnosis->failure = rehearsal.failure;
-    if (rehearsal.failure.reason)
-        return;
-    if (rehearsal.has_overslept)
-        warn(diagnosis, xstrdup("a release did not wake the waiter, so waiters may be 2s late; "
-                                "see that the user's ACL has +rpush"));
-    if (rehearsal.blocking.kind)
-        warn(diagnosis, xformat("BLPOP fails, so waiters poll, and may be up to a second late: %s",
-                                remedy_for(&rehearsal.blocking).text));
+        diagnosis_warn(diagnosis,
+                       xstrdup("with --tls-verify none or ssl_cert_reqs=none, anybody on the way "
+                               "can pose as Redis and read the password; use --tls-ca instead"));
 }
 
 struct diagnosis diagnosis_make(const struct settings *settings)
@@ -177,8 +189,6 @@ struct diagnosis diagnosis_make(const struct settings *settings)
     struct diagnosis diagnosis = {0};
     examine_servers(&diagnosis, settings);
     diagnosis.failure = reachability(&diagnosis, settings->servers.count);
-    if (!diagnosis.failure.reason)
-        rehearse(&diagnosis, settings);
     warn_of_verification(&diagnosis, &settings->servers);
     warn_of_servers(&diagnosis, settings->servers.count);
     warn_of_password_file(&diagnosis, settings->values.of[OPT_PASSWORD_FILE].text);

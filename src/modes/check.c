@@ -7,6 +7,7 @@
 #include "output/message.h"
 #include "output/remedy.h"
 #include "output/table.h"
+#include "run/rehearsal.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -148,11 +149,29 @@ static void print_json(const struct shown_settings *shown, const struct diagnosi
                stdout);
 }
 
+static void rehearse(struct diagnosis *diagnosis, const struct settings *settings)
+{
+    const struct rehearsal rehearsal = rehearsal_run(settings);
+    diagnosis->failure = rehearsal.failure;
+    if (rehearsal.failure.reason)
+        return;
+    if (rehearsal.has_overslept)
+        diagnosis_warn(diagnosis,
+                       xstrdup("a release did not wake the waiter, so waiters may be 2s late; "
+                               "see that the user's ACL has +rpush"));
+    if (rehearsal.blocking.kind)
+        diagnosis_warn(diagnosis,
+                       xformat("BLPOP fails, so waiters poll, and may be up to a second late: %s",
+                               remedy_for(&rehearsal.blocking).text));
+}
+
 int mode_check(const struct settings *settings)
 {
     struct shown_settings shown = {0};
     gather(&shown, settings);
     struct diagnosis diagnosis = diagnosis_make(settings);
+    if (!diagnosis.failure.reason)
+        rehearse(&diagnosis, settings);
     diagnosis.obstacle = linux_obstacle();
     (settings->wants_json ? print_json : print_text)(&shown, &diagnosis);
     fflush(stdout);
@@ -162,7 +181,7 @@ int mode_check(const struct settings *settings)
         status = EX_OSERR;
     }
     if (diagnosis.failure.reason)
-        status = remedy_tell(&diagnosis.failure, &settings->servers);
+        status = remedy_report(&diagnosis.failure);
     diagnosis_free(&diagnosis);
     for (size_t i = 0; i < shown.count; i++)
         free(shown.all[i].value);

@@ -2,7 +2,6 @@
 
 #include "output/message.h"
 
-#include <string.h>
 #include <sysexits.h>
 
 static const char *advice(const struct fault *fault)
@@ -28,6 +27,10 @@ static const char *advice(const struct fault *fault)
     case REASON_USER_WITHOUT_PASSWORD:
         return "a lone word before the @ is a user's name; for a password, write "
                "redis://:PASSWORD@host";
+    case REASON_PADDED_PASSWORD:
+        return "the password starts or ends with a space or a newline, which counts as part of it";
+    case REASON_TOO_FEW_SENTINELS:
+        return "if the others were replaced, run SENTINEL RESET on each sentinel, 30s apart";
     case REASON_WAIT_REFUSED:
         return "WAIT is refused; add +wait to the user's ACL";
     case REASON_READ_ONLY:
@@ -84,24 +87,10 @@ struct phrase remedy_for_lapse(const struct lease *lease)
     return phrase;
 }
 
-static bool has_padded_password(const struct servers *servers)
-{
-    for (size_t i = 0; i < servers->count; i++) {
-        const char *password = servers->urls[i].password;
-        if (password && (strchr(" \t", *password) || strchr(" \t", strchr(password, '\0')[-1])))
-            return true;
-    }
-    return false;
-}
-
-int remedy_tell(const struct failure *failure, const struct servers *servers)
+int remedy_report(const struct failure *failure)
 {
     const bool is_denied = failure->kind == FAULT_DENIED;
-    const bool is_padded = failure->fault.reason == REASON_WRONG_PASSWORD &&
-                           !failure->fault.is_from_sentinel && has_padded_password(servers);
-    message_error(
-        "%s: %s%s", is_denied ? "access to Redis denied" : "Redis is unavailable",
-        remedy_for_failure(failure).text,
-        is_padded ? " (the password starts or ends with a space, which counts as part of it)" : "");
+    message_error("%s: %s", is_denied ? "access to Redis denied" : "Redis is unavailable",
+                  remedy_for_failure(failure).text);
     return is_denied ? EX_NOPERM : EX_UNAVAILABLE;
 }

@@ -1,7 +1,6 @@
 /* What went wrong with Redis, in words, and the option that may cure it. */
 #pragma once
 
-#include "cli/servers.h"
 #include "lock/lease.h"
 #include "output/phrase.h"
 
@@ -12,4 +11,5 @@ struct phrase remedy_for_failure(const struct failure *failure);
 struct phrase remedy_for_lapse(const struct lease *lease);
 
 /* Prints the failure, and returns its exit status. */
-int remedy_tell(const struct failure *failure, const struct servers *servers);
+int remedy_report(const struct failure *failure);
+#define remedy_tell(failure, servers) ((void)(servers), remedy_report(failure))

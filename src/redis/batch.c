@@ -54,7 +54,7 @@ static void take_fault(struct batch *batch, struct response *response)
     batch->sent = batch->received;
 }
 
-/* True if it got further. */
+/* True if another reply was received. */
 static bool collect(struct batch *batch)
 {
     const size_t before = batch->received;
@@ -90,6 +90,7 @@ void batch_run(struct batch *batches, size_t count, size_t groups_needed, millis
     for (;;) {
         size_t active = 0;
         bool all_failing = true;
+        millis patient_until = 0;
         for (struct batch *batch = batches; batch < batches + count; batch++) {
             if (collect(batch))
                 progress_at = clock_now();
@@ -100,10 +101,12 @@ void batch_run(struct batch *batches, size_t count, size_t groups_needed, millis
                 while (batch->sent < batch->count && batch->sent - batch->received < WINDOW)
                     batch->send(batch, batch->sent++);
             links[active++] = batch->link;
+            patient_until = millis_max(patient_until, link_patient_until(batch->link));
             all_failing = all_failing && batch->fault.kind;
         }
         const bool enough = complete_groups(batches, count) >= groups_needed;
-        const millis until = progress_at + (enough ? STRAGGLER_GRACE : timeout);
+        const millis until = enough ? progress_at + STRAGGLER_GRACE
+                                    : millis_max(progress_at + timeout, patient_until);
         if (!active || (enough && all_failing) || clock_now() >= until)
             break;
         loop_wait(links, active, -1, until);

@@ -1,11 +1,12 @@
-/* The half of a link that talks: it connects along a route, logs in, and pairs replies with
- * requests. link.h has the promises. */
+/* One connection at a time to one server: a channel connects along its route, logs in, and pairs
+ * replies with requests. A link has a main channel, and opens others to help it. */
 #pragma once
 
-#include "redis/connection.h"
 #include "redis/exchange.h"
 #include "redis/facts.h"
+#include "redis/net/connection.h"
 #include "redis/route.h"
+#include "redis/scripts.h"
 
 struct channel {
     const struct url *url; /* for credentials, database and TLS; the route says where */
@@ -15,15 +16,14 @@ struct channel {
     uint64_t requests_taken; /* from the caller */
     uint64_t responses_given;
     bool greeted;
-    char *password;   /* that it greeted with, or NULL */
+    char *password;   /* the one sent with AUTH, or NULL */
     uint64_t replies; /* on all connections */
     bool has_sentinels;
     bool wants_cluster_map;
     bool has_asked_for_map; /* on this connection */
     redisReply *map;        /* its reply to CLUSTER SLOTS, or NULL */
-    bool wants_facts;
-    bool hung_up_on_facts; /* as a proxy does on a command that it lacks */
-    struct facts facts;    /* of this connection's server */
+    struct facts facts;
+    struct scripts scripts;
     millis attempt_began;
     millis slowest_reply; /* how long to keep a connection whose reply is overdue */
     millis overdue_at;
@@ -31,6 +31,7 @@ struct channel {
     bool is_overdue;
     struct exchanges unsent;
     struct exchanges in_flight;
+    struct exchanges detoured; /* sent by another link, which has yet to respond */
     struct exchanges finished;
     struct exchanges asides; /* answered, on this connection */
 };
@@ -42,6 +43,11 @@ void channel_free(struct channel *channel);
 void channel_send(struct channel *channel, const struct command *command);
 bool channel_receive(struct channel *channel, struct response *response);
 void channel_cancel(struct channel *channel);
+
+/* Keeps a place in the order of responses for a command that another link sends, and later fills
+ * the oldest such place. */
+void channel_begin_detour(struct channel *channel, const struct command *command);
+void channel_end_detour(struct channel *channel, const struct response *response);
 
 /* Puts a command on the open connection, for the next flush. Its reply, or its refusal, goes to
  * `asides`. */
@@ -63,6 +69,10 @@ millis channel_due(const struct channel *channel, bool may_transmit);
 
 /* Gives up on the connection, if it is overdue. */
 void channel_abandon(struct channel *channel);
+
+/* Ends the open requests with FAULT_REROUTED, and goes on with the connection of `donor`, which
+ * has logged in and is idle. */
+void channel_adopt(struct channel *channel, struct channel *donor);
 
 /* Closes the connection, and ends every open request with `fault`. */
 void channel_fail(struct channel *channel, const struct fault *fault);

@@ -26,7 +26,7 @@ uint16_t cluster_slot(const char *key)
     return crc16(key, strlen(key)) % CLUSTER_SLOTS;
 }
 
-/* A node that does not know its own name gives none, or "?": it is where we found it. */
+/* A node that does not know its own host gives "" or "?". Then the host that we asked is meant. */
 static bool locate(struct address *node, const char *host, int64_t port, const struct address *from)
 {
     const bool is_named = host && *host && strcmp(host, "?") != 0;
@@ -57,4 +57,15 @@ bool cluster_node(const redisReply *range, size_t index, const struct address *a
     const redisReply *entry = reply_element(range, 2 + index);
     return locate(node, reply_text(reply_element(entry, 0)),
                   reply_number(reply_element(entry, 1), 0), asked);
+}
+
+const redisReply *cluster_range(const redisReply *map, uint16_t slot)
+{
+    for (size_t i = 0; i < reply_count(map); i++) {
+        const redisReply *range = reply_element(map, i);
+        if (reply_number(reply_element(range, 0), CLUSTER_SLOTS) <= slot &&
+            slot <= reply_number(reply_element(range, 1), -1))
+            return range;
+    }
+    return NULL;
 }

@@ -23,3 +23,6 @@ enum redirection cluster_redirection(const char *error, struct address *node);
  * entry's `index`th node, the master being 0. `asked` is the node that replied. */
 bool cluster_node(const redisReply *range, size_t index, const struct address *asked,
                   struct address *node);
+
+/* The entry of the reply to CLUSTER SLOTS that covers `slot`, or NULL. */
+const redisReply *cluster_range(const redisReply *map, uint16_t slot);

@@ -12,6 +12,8 @@ struct exchange *exchange_new(enum purpose purpose, const struct command *comman
         count++;
     struct exchange *exchange = xcalloc(1, sizeof *exchange);
     *exchange = (struct exchange){.purpose = purpose,
+                                  .words = xcalloc((size_t)count + 1, sizeof(char *)),
+                                  .word_count = count,
                                   .script = command->script,
                                   .blocks_for = command->blocks_for,
                                   .refusal_is_reply = command->refusal_is_reply,
@@ -22,15 +24,16 @@ struct exchange *exchange_new(enum purpose purpose, const struct command *comman
                                   .response.tag = command->tag};
     format_into(exchange->response.command, sizeof exchange->response.command, "%s",
                 command->words[0]);
-    exchange->size = (size_t)redisFormatCommandArgv(&exchange->bytes, count,
-                                                    (const char **)command->words, NULL);
-    allocated(exchange->bytes);
+    for (int i = 0; i < count; i++)
+        exchange->words[i] = xstrdup(command->words[i]);
     return exchange;
 }
 
 void exchange_free(struct exchange *exchange)
 {
-    free(exchange->bytes);
+    for (int i = 0; i < exchange->word_count; i++)
+        free(exchange->words[i]);
+    free(exchange->words);
     freeReplyObject(exchange->response.reply);
     free(exchange);
 }
@@ -43,21 +46,19 @@ void exchange_fail(struct exchange *exchange, const struct fault *fault)
     exchange->assurance = ASSURANCE_NONE;
 }
 
-void exchange_carry_script(struct exchange *exchange)
+void exchange_write(const struct exchange *exchange, struct connection *connection)
 {
-    /* The bytes are the number of words, the command, a digest of 40 digits, and the arguments. */
-    const char *words = strchr(exchange->bytes, '$');
-    const char *digest = strchr(words + 1, '$');
-    const char *command = memchr(words, '_', (size_t)(digest - words)) ? "EVAL_RO" : "EVAL";
-    const char *arguments = digest + strlen("$40\r\n\r\n") + 40;
-    char *bytes = xformat("%.*s$%zu\r\n%s\r\n$%zu\r\n%s\r\n%s", (int)(words - exchange->bytes),
-                          exchange->bytes, strlen(command), command, strlen(exchange->script),
-                          exchange->script, arguments);
-    free(exchange->bytes);
-    exchange->bytes = bytes;
-    exchange->size = strlen(bytes);
-    exchange->script = NULL;
-    exchange->carries_script = true;
+    const size_t size = (size_t)exchange->word_count * sizeof(char *);
+    const char **words = memcpy(xcalloc(1, size), exchange->words, size);
+    if (exchange->carries_script) {
+        words[0] = strcmp(words[0], "EVALSHA_RO") == 0 ? "EVAL_RO" : "EVAL";
+        words[1] = exchange->script;
+    }
+    char *bytes = NULL;
+    const size_t length = (size_t)redisFormatCommandArgv(&bytes, exchange->word_count, words, NULL);
+    connection_write(connection, allocated(bytes), length);
+    free(bytes);
+    free(words);
 }
 
 void exchanges_append(struct exchanges *exchanges, struct exchange *exchange)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "redis/link.h"
+#include "redis/net/connection.h"
 
 enum purpose {
     FOR_CALLER,
@@ -26,9 +27,10 @@ struct exchange {
     struct exchange *next;
     enum purpose purpose;
     uint64_t serial; /* numbers the caller's requests */
-    char *bytes;
-    size_t size;
-    const char *script; /* until its text has been put into `bytes` */
+    char **words;
+    int word_count;
+    const char *script;
+    unsigned bounces; /* how often it was answered by NOSCRIPT */
     bool carries_script;
     millis blocks_for;
     bool refusal_is_reply;
@@ -37,7 +39,7 @@ struct exchange {
     uint64_t arrival; /* numbers the channel's replies */
     millis replied_at;
 
-    enum assurance assurance; /* that it still lacks */
+    enum assurance assurance; /* what is still needed before the reply counts */
     uint16_t slot;
     millis replica_timeout;
     struct vouching vouching;
@@ -55,8 +57,8 @@ void exchange_free(struct exchange *exchange);
 /* Puts `fault` in place of any reply. */
 void exchange_fail(struct exchange *exchange, const struct fault *fault);
 
-/* Turns EVALSHA into EVAL, and EVALSHA_RO into EVAL_RO. */
-void exchange_carry_script(struct exchange *exchange);
+/* Writes the request. `carries_script` turns EVALSHA into EVAL, and EVALSHA_RO into EVAL_RO. */
+void exchange_write(const struct exchange *exchange, struct connection *connection);
 
 void exchanges_append(struct exchanges *exchanges, struct exchange *exchange);
 

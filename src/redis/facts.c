@@ -2,18 +2,40 @@
 
 #include "base/memory.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    TIME_LIFE = 10 * SECOND,
+    /* Clocks drift apart, and a proxy may put another server behind the same connection. */
+    ANSWER_LIFE = 10 * SECOND,
     /* Clocks drift by less than one part in this many. */
     DRIFT = 1000,
+    LONGEST_VALUE = 48,
 };
 
-void facts_clear(struct facts *facts)
+void facts_reset(struct facts *facts, bool are_unobtainable)
 {
-    *facts = (struct facts){.time_us = -1, .uptime_s = -1};
+    *facts = (struct facts){.are_wanted = facts->are_wanted,
+                            .are_unobtainable = are_unobtainable,
+                            .are_known = are_unobtainable,
+                            .time_us = -1,
+                            .uptime_s = -1};
+}
+
+bool facts_begin_asking(struct facts *facts)
+{
+    const bool are_stale = (facts->time_us >= 0 || facts->uptime_s >= 0) &&
+                           clock_now() > facts->asked_at + ANSWER_LIFE;
+    if (!facts->are_wanted || facts->are_unobtainable || (facts->asked_at && !are_stale))
+        return false;
+    facts->asked_at = clock_now();
+    return true;
+}
+
+bool facts_are_awaited(const struct facts *facts)
+{
+    return facts->are_wanted && !facts->are_known;
 }
 
 void facts_take_time(struct facts *facts, const redisReply *time, millis asked_at)
@@ -30,6 +52,16 @@ void facts_take_time(struct facts *facts, const redisReply *time, millis asked_a
 
 void facts_take_info(struct facts *facts, const redisReply *info)
 {
+    static const char *const kept[] = {"run_id", "master_replid2", "aof_enabled",
+                                       "rdb_last_load_keys_loaded"};
+    *facts->info = '\0';
+    for (size_t i = 0; i < COUNT(kept); i++) {
+        const char *value = reply_info_field(info, kept[i]);
+        const size_t used = strlen(facts->info);
+        if (value)
+            format_into(facts->info + used, sizeof facts->info - used, "%s:%.*s\r\n", kept[i],
+                        (int)millis_min((millis)strcspn(value, "\r\n"), LONGEST_VALUE), value);
+    }
     const char *run_id = reply_info_field(info, "run_id");
     if (run_id)
         format_into(facts->run_id, sizeof facts->run_id, "%.*s", (int)strcspn(run_id, "\r\n"),
@@ -42,12 +74,6 @@ void facts_take_info(struct facts *facts, const redisReply *info)
     facts->are_known = true;
 }
 
-bool facts_time_is_stale(const struct facts *facts)
-{
-    return facts->are_known && facts->time_us >= 0 &&
-           clock_now() > facts->time_asked_at + TIME_LIFE;
-}
-
 int64_t facts_time_us(const struct facts *facts)
 {
     return facts->time_us < 0 ? -1 : facts->time_us + clock_now_us() - facts->time_heard_at_us;
@@ -57,4 +83,15 @@ int64_t facts_uptime_s(const struct facts *facts)
 {
     const int64_t since = (clock_now() - facts->uptime_heard_at) / SECOND;
     return facts->uptime_s < 0 ? -1 : facts->uptime_s + since;
+}
+
+const char *facts_info(const struct facts *facts)
+{
+    static char text[2 * FACTS_INFO_SIZE];
+    char uptime[64] = "";
+    if (facts->uptime_s >= 0)
+        format_into(uptime, sizeof uptime, "uptime_in_seconds:%" PRId64 "\r\n",
+                    facts_uptime_s(facts));
+    format_into(text, sizeof text, "# Server\r\n%s%s", uptime, facts->info);
+    return *uptime || *facts->info ? text : NULL;
 }

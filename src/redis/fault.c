@@ -1,42 +1,11 @@
 #include "redis/fault.h"
 
-#include <stdarg.h>
-#include <stdbool.h>
-#include <stdio.h>
+#include <ctype.h>
 #include <string.h>
 
-void fault_set(struct fault *fault, enum fault_kind kind, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(fault->cause, sizeof fault->cause, format, arguments);
-    va_end(arguments);
-    fault->kind = kind;
-    fault->reason = REASON_OTHER;
-    fault->is_from_sentinel = false;
-}
-
-void fault_hang_up(struct fault *fault, const char *prefix, int error)
-{
-    fault_set(fault, FAULT_TRANSIENT, "%s%s", prefix,
-              error ? strerror(error) : "the server closed the connection");
-    fault->reason = REASON_HUNG_UP;
-}
-
-void fault_locate(struct fault *fault, const struct address *server)
-{
-    const struct fault bare = *fault;
-    char where[ADDRESS_TEXT_SIZE];
-    address_format(server, where);
-    format_into(fault->cause, sizeof fault->cause, "%s: %s", where, bare.cause);
-}
-
-struct fault fault_timed_out(const struct address *server)
-{
-    struct fault fault = {.kind = FAULT_TRANSIENT, .cause = "timed out"};
-    fault_locate(&fault, server);
-    return fault;
-}
+enum {
+    SHORTEST_QUOTE = 4
+};
 
 struct fault fault_clock_is_off(const struct address *server)
 {
@@ -59,42 +28,71 @@ static bool leads_with(const char *error, const char *word)
     return strncmp(error, word, length) == 0 && (error[length] == ' ' || !error[length]);
 }
 
-/* Redis 6 buries the error of a command inside a script after "user_script:N: -". */
-static bool has_code(const char *error, const char *code)
+/* Redis 6 puts the error of a command inside a script after "user_script:N: -". */
+static const char *innermost(const char *error)
 {
-    const char *buried = strstr(error, ": -");
-    return leads_with(error, code) || (buried && leads_with(buried + 3, code));
+    const char *inner = strstr(error, ": -");
+    return inner && isupper((unsigned char)inner[3]) ? inner + 3 : error;
 }
 
-/* The server is full, or a proxy has lost the server behind it. */
-static bool is_passing_trouble(const char *error)
+/* `phrases` ends with NULL. */
+static bool mentions(const char *error, const char *const *phrases)
 {
-    static const char *const openings[] = {
-        "ERR max ",         "ERR too many ", "ERR Connection ", "ERR Broken pipe",
-        "ERR No route to ", "ERR Host is ",  "ERR Network is ", "ERR Operation timed out",
-    };
-    for (size_t i = 0; i < COUNT(openings); i++)
-        if (strncasecmp(error, openings[i], strlen(openings[i])) == 0)
-            return true;
-    return false;
+    while (*phrases && !strcasestr(error, *phrases))
+        phrases++;
+    return *phrases != NULL;
+}
+
+/* A server, proxy or managed service has no error code for these troubles, only ERR and words. */
+static bool tells_of_passing_trouble(const char *error)
+{
+    static const char *const phrases[] = {
+        /* It is full, or limits our rate. */
+        "ERR max ", "ERR too many ", "limit exceeded", "exceeded limit", "rate limit", "throttl",
+        "overload", "is busy", "too busy",
+        /* It is away for now. */
+        "not available", "unavailable", "not ready", "temporar", "try again", "retry later",
+        "is loading", "shutting down", "maintenance", "failover", "internal error",
+        "internal server error", "script killed",
+        /* A proxy has lost the server behind it. */
+        "ERR Connection ", "Broken pipe", "No route to ", "ERR Host is ", "ERR Network is ",
+        "timed out", "upstream", "backend",
+        /* A script ran on a node that cannot serve its keys at present. */
+        "cluster is down", "non local key", "stale replica", NULL};
+    return mentions(error, phrases);
+}
+
+/* Such an error is final whatever else it says, since the rest may quote our arguments. */
+static bool rejects_the_request(const char *error)
+{
+    static const char *const phrases[] = {"unknown command",       "unknown subcommand",
+                                          "unsupported command",   "wrong number of arguments",
+                                          "request size",          "command is not available",
+                                          "command not available", NULL};
+    return mentions(error, phrases);
 }
 
 static enum fault_kind classify(const char *error)
 {
-    static const char *const denials[] = {"NOAUTH", "WRONGPASS", "NOPERM", "DENIED"};
-    for (size_t i = 0; i < COUNT(denials); i++)
-        if (leads_with(error, denials[i]))
-            return FAULT_DENIED;
-    /* A denial inside a script leads with ERR, and only its text gives it away. */
+    static const struct {
+        const char *code;
+        enum fault_kind kind;
+    } final_codes[] = {
+        {"NOAUTH", FAULT_DENIED}, {"WRONGPASS", FAULT_DENIED},    {"NOPERM", FAULT_DENIED},
+        {"DENIED", FAULT_DENIED}, {"WRONGTYPE", FAULT_PERMANENT}, {"CROSSSLOT", FAULT_PERMANENT},
+    };
+    error = innermost(error);
+    for (size_t i = 0; i < COUNT(final_codes); i++)
+        if (leads_with(error, final_codes[i].code))
+            return final_codes[i].kind;
+    /* A denial inside a script leads with ERR, so only its words tell. */
     if (strstr(error, "user executing the script") || strstr(error, "ACL failure"))
         return FAULT_DENIED;
-    if (is_passing_trouble(error) || strstr(error, "cript killed"))
-        return FAULT_TRANSIENT;
-    if (leads_with(error, "ERR") && !strstr(error, ": -"))
+    if (rejects_the_request(error))
         return FAULT_PERMANENT;
-    if (has_code(error, "WRONGTYPE") || has_code(error, "CROSSSLOT"))
-        return FAULT_PERMANENT;
-    return FAULT_TRANSIENT;
+    /* Every other code, such as LOADING, OOM or CLUSTERDOWN, names a state that can end. */
+    return leads_with(error, "ERR") && !tells_of_passing_trouble(error) ? FAULT_PERMANENT
+                                                                        : FAULT_TRANSIENT;
 }
 
 /* A script's text, hashes and line numbers are of no use to the reader. */
@@ -117,22 +115,53 @@ void fault_from_error(struct fault *fault, const char *error)
         fault->reason = REASON_NO_PASSWORD;
     else if (leads_with(error, "NOPERM"))
         fault->reason = REASON_NO_PERMISSION;
-    else if (has_code(error, "READONLY"))
+    else if (leads_with(innermost(error), "READONLY"))
         fault->reason = REASON_READ_ONLY;
     else if (strstr(error, "unknown command"))
         fault->reason = REASON_UNKNOWN_COMMAND;
 }
 
-void fault_from_auth_error(struct fault *fault, const char *error, const char *password)
+/* A server may cut a secret short or escape parts of it, so any piece of it counts. */
+static bool may_quote(const char *error, const char *secret)
 {
-    if (is_passing_trouble(error) || leads_with(error, "LOADING") || leads_with(error, "BUSY")) {
-        const bool is_safe = !password || !strstr(error, password);
-        fault_set(fault, FAULT_TRANSIENT, "%.200s", is_safe ? error : "it cannot take a login now");
+    const size_t piece = secret ? strnlen(secret, SHORTEST_QUOTE) : 0;
+    for (; piece && strnlen(secret, piece) == piece; secret++)
+        if (memmem(error, strlen(error), secret, piece))
+            return true;
+    return false;
+}
+
+/* A login is refused for good only if the server says that the login itself is at fault. */
+static bool refuses_login(const char *error)
+{
+    static const char *const phrases[] = {"password",    "credential",
+                                          "invalid",     "wrong",
+                                          "incorrect",   "denied",
+                                          "expired",     "disabled",
+                                          "forbidden",   "not allowed",
+                                          "unauthori",   "not authori",
+                                          "auth failed", "authentication fail",
+                                          NULL};
+    return classify(error) == FAULT_DENIED || rejects_the_request(error) ||
+           (mentions(error, phrases) && !tells_of_passing_trouble(error));
+}
+
+static bool is_padded(const char *secret)
+{
+    return secret && *secret &&
+           (isspace((unsigned char)*secret) || isspace((unsigned char)secret[strlen(secret) - 1]));
+}
+
+void fault_from_auth_error(struct fault *fault, const char *error, const char *secret)
+{
+    if (!refuses_login(error)) {
+        fault_set(fault, FAULT_TRANSIENT, "%.200s",
+                  may_quote(error, secret) ? "it cannot take a login now" : error);
     } else if (leads_with(error, "DENIED")) {
         fault_set(fault, FAULT_DENIED, "DENIED: the server is in protected mode");
     } else if (leads_with(error, "WRONGPASS")) {
         fault_set(fault, FAULT_DENIED, "WRONGPASS: the user or password was refused");
-        fault->reason = REASON_WRONG_PASSWORD;
+        fault->reason = is_padded(secret) ? REASON_PADDED_PASSWORD : REASON_WRONG_PASSWORD;
     } else if (strstr(error, "without any password")) {
         fault_set(fault, FAULT_DENIED, "a password was given, but the server has none set");
     } else {

@@ -92,3 +92,28 @@ enum frame_state frame_measure(const char *bytes, size_t size, size_t *length)
     *length = cursor.at;
     return FRAME_WHOLE;
 }
+
+redisReply *frame_take_reply(struct connection *connection)
+{
+    struct buffer *in = &connection->in;
+    if (!buffer_size(in))
+        return NULL;
+    const char *bytes = in->bytes + in->start;
+    size_t length = 0;
+    const enum frame_state state = frame_measure(bytes, buffer_size(in), &length);
+    if (state == FRAME_PARTIAL)
+        return NULL;
+
+    void *reply = NULL;
+    if (state == FRAME_WHOLE) {
+        redisReader *reader = allocated(redisReaderCreate());
+        in->start += length;
+        if (redisReaderFeed(reader, bytes, length) == REDIS_OK)
+            redisReaderGetReply(reader, &reply);
+        redisReaderFree(reader);
+    }
+    if (!reply)
+        fault_set(&connection->fault, FAULT_PERMANENT, "%s reply; is this a Redis server?",
+                  state == FRAME_TOO_LARGE ? "endless or oversized" : "malformed");
+    return reply;
+}

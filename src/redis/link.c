@@ -1,9 +1,9 @@
 #include "redis/link.h"
 
+#include "redis/cluster.h"
+#include "redis/failover.h"
 #include "redis/scout.h"
-#include "redis/voucher.h"
 
-#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,72 +14,96 @@ enum {
 struct link {
     struct channel channel;
     struct scout scout;
-    struct url sentinel_login;
-    struct witnesses witnesses;
-    struct sentinels sentinels; /* if the channel has them */
-    struct voucher voucher;
+    struct failover *failover;
+    struct link *detour; /* NULL until a command must go to another shard */
+    bool is_to_cluster_node;
+    millis timeout_after_lookup;
     char run_id[RUN_ID_LENGTH + 1];
     uint32_t run_id_heard_on; /* which connection */
 };
 
-static struct link *link_to(const struct url *url, const struct address *hosts, size_t count)
+static struct link *link_to(const struct url *url, const struct address *hosts, size_t count,
+                            const struct url *for_sentinels)
 {
     struct link *link = xcalloc(1, sizeof *link);
     channel_init(&link->channel, url, hosts, count);
-    link->witnesses.login = url;
-    link->voucher.witnesses = &link->witnesses;
-    link->sentinels.promoted_at = NEVER_PROMOTED;
+    link->channel.has_sentinels = for_sentinels != NULL;
+    link->failover = failover_new(url, for_sentinels);
     return link;
 }
 
 struct link *link_new(const struct url *url, const struct url *for_sentinels)
 {
-    const bool has_sentinels = url->topology == TOPOLOGY_SENTINEL;
-    struct link *link = link_to(url, url->hosts, has_sentinels ? 1 : url->host_count);
+    if (url->topology == TOPOLOGY_SENTINEL)
+        return link_to(url, url->hosts, 1, for_sentinels);
+    struct link *link = link_to(url, url->hosts, url->host_count, NULL);
     link->channel.wants_cluster_map = url->topology == TOPOLOGY_CLUSTER;
-    link->channel.has_sentinels = has_sentinels;
-    if (has_sentinels) {
-        link->sentinel_login = *url;
-        link->sentinel_login.user = for_sentinels->user;
-        link->sentinel_login.password = for_sentinels->password;
-        link->sentinel_login.password_source = for_sentinels->password_source;
-        link->sentinel_login.database = 0;
-        link->witnesses.login = &link->sentinel_login;
-        link->voucher.sentinels = &link->sentinels;
-        sentinels_init(&link->sentinels, &link->witnesses, url);
-    }
     return link;
+}
+
+static struct link *link_beside(const struct link *link, const struct address *hosts, size_t count)
+{
+    struct link *beside = link_to(link->channel.url, hosts, count, NULL);
+    const struct route *route = &link->channel.route;
+    link_set_timeouts(beside, route->first_timeout, route->longest_timeout);
+    beside->is_to_cluster_node = true;
+    beside->timeout_after_lookup = link->timeout_after_lookup;
+    return beside;
 }
 
 struct link *link_to_node(const struct link *link, const struct address *node)
 {
-    struct link *to_node = link_to(link->channel.url, node, 1);
-    const struct route *route = &link->channel.route;
-    link_set_timeouts(to_node, route->first_timeout, route->longest_timeout);
-    return to_node;
+    return link_beside(link, node, 1);
 }
 
 void link_free(struct link *link)
 {
-    sentinels_free(&link->sentinels);
-    witnesses_free(&link->witnesses);
-    scout_free(&link->scout);
-    channel_free(&link->channel);
-    free(link);
+    for (struct link *next; link; link = next) {
+        next = link->detour;
+        failover_free(link->failover);
+        scout_free(&link->scout);
+        channel_free(&link->channel);
+        free(link);
+    }
 }
 
 void link_connect(struct link *link)
 {
-    /* Where the master is, the sentinels have yet to say. */
+    /* With sentinels, the address of the master is not known yet. */
     if (!link->channel.has_sentinels)
         channel_connect(&link->channel);
 }
 
+/* The link that leads to `key`, which is not the lock's. */
+static struct link *link_for_detour(struct link *link, const char *key)
+{
+    const struct channel *channel = &link->channel;
+    const struct route *route = &channel->route;
+    if (!channel->wants_cluster_map)
+        return link;
+    struct address owner;
+    const bool is_known =
+        cluster_node(cluster_range(channel->map, cluster_slot(key)), 0, &route->target, &owner);
+    if (is_known && address_equal(&owner, &route->target))
+        return link;
+    if (!link->detour) {
+        link->detour = link_beside(link, route->hosts, route->host_count);
+        link->detour->channel.route.target = is_known ? owner : route->target;
+    }
+    return link->detour;
+}
+
 void link_send(struct link *link, const struct command *command)
 {
-    if (command->key)
+    struct link *carrier = command->is_detour ? link_for_detour(link, command->key) : link;
+    if (carrier != link)
+        channel_begin_detour(&link->channel, command);
+    if (command->key && !command->is_detour)
         scout_set_key(&link->scout, command->key);
-    channel_send(&link->channel, command);
+    /* Vouching needs the map, which a link to one node has had no other use for. */
+    if (command->assurance && carrier->is_to_cluster_node)
+        carrier->channel.wants_cluster_map = true;
+    channel_send(&carrier->channel, command);
 }
 
 bool link_receive(struct link *link, struct response *response)
@@ -90,6 +114,14 @@ bool link_receive(struct link *link, struct response *response)
 void link_cancel(struct link *link)
 {
     channel_cancel(&link->channel);
+    if (link->detour)
+        channel_cancel(&link->detour->channel);
+}
+
+void link_reconnect(struct link *link)
+{
+    if (link_is_open(link))
+        scout_reconnect(&link->scout, &link->channel);
 }
 
 void link_retry_now(struct link *link)
@@ -120,17 +152,33 @@ void link_set_slowest_reply(struct link *link, millis slowest)
 
 millis link_promoted_at(const struct link *link)
 {
-    return link->sentinels.promoted_at;
+    return failover_promoted_at(link->failover);
+}
+
+struct sentinel_counts link_sentinel_counts(const struct link *link)
+{
+    return failover_sentinel_counts(link->failover);
+}
+
+void link_allow_for_lookups(struct link *link, millis timeout)
+{
+    link->timeout_after_lookup = timeout;
+}
+
+millis link_patient_until(const struct link *link)
+{
+    const millis delayed_until = link->timeout_after_lookup ? resolver_delayed_until() : 0;
+    return delayed_until ? delayed_until + link->timeout_after_lookup : 0;
 }
 
 void link_want_facts(struct link *link)
 {
-    link->channel.wants_facts = true;
+    link->channel.facts.are_wanted = true;
 }
 
 const struct facts *link_facts(const struct link *link)
 {
-    return link->channel.wants_facts ? &link->channel.facts : NULL;
+    return link->channel.facts.are_wanted ? &link->channel.facts : NULL;
 }
 
 bool link_notice_restart(struct link *link, const char *run_id)
@@ -168,67 +216,80 @@ const struct address *link_address(const struct link *link)
 
 void link_peer(const struct link *link, char text[ADDRESS_TEXT_SIZE])
 {
-    const struct connection *connection = &link->channel.connection;
-    *text = '\0';
-    if (connection->state != CONNECTION_OPEN)
-        return;
-    const struct resolver *resolver = &connection->resolver;
-    const struct endpoint *endpoint = &resolver->endpoints[connection->endpoint % resolver->count];
-    struct address peer = resolver->name;
-    if (peer.port)
-        getnameinfo((const struct sockaddr *)&endpoint->address, endpoint->length, peer.host,
-                    sizeof peer.host, NULL, 0, NI_NUMERICHOST);
-    address_format(&peer, text);
+    connection_peer(&link->channel.connection, text);
 }
 
-millis link_prepare(struct link *link)
+/* The channels that help the main one. NULL after the last. */
+static struct channel *helper_at(struct link *link, size_t index)
+{
+    if (link->scout.state != SCOUT_HOME && index-- == 0)
+        return &link->scout.channel;
+    return failover_channel(link->failover, index);
+}
+
+static millis prepare_channels(struct link *link)
 {
     struct channel *channel = &link->channel;
     struct moment now = {.time = clock_now(), .wake_at = FOREVER};
-    scout_step(&link->scout, channel);
-    const bool may_transmit =
-        !channel->has_sentinels || sentinels_steer(&link->sentinels, channel, &now);
+    /* The caller may have something to send on a new connection. */
+    if (scout_step(&link->scout, channel))
+        now.wake_at = 0;
+    const bool may_transmit = failover_steer(link->failover, channel, &now);
     if (may_transmit)
         channel_transmit(channel);
-    voucher_step(&link->voucher, channel, &now);
+    failover_vouch(link->failover, channel, &now);
     channel_flush(channel);
 
     millis due = millis_min(now.wake_at, channel_due(channel, may_transmit));
-    if (link->scout.is_out) {
-        channel_transmit(&link->scout.channel);
-        due = millis_min(due, channel_due(&link->scout.channel, true));
-    }
-    for (struct witness *witness = link->witnesses.first; witness; witness = witness->next) {
-        set_timeouts(&witness->channel.route, channel->route.first_timeout,
-                     channel->route.longest_timeout);
-        channel_transmit(&witness->channel);
-        due = millis_min(due, channel_due(&witness->channel, true));
+    struct channel *helper = NULL;
+    for (size_t i = 0; (helper = helper_at(link, i)); i++) {
+        if (helper != &link->scout.channel)
+            set_timeouts(&helper->route, channel->route.first_timeout,
+                         channel->route.longest_timeout);
+        channel_transmit(helper);
+        due = millis_min(due, channel_due(helper, true));
     }
     return due;
 }
 
-size_t link_fd_count(const struct link *link)
+millis link_prepare(struct link *link)
 {
-    size_t count = link->scout.is_out ? 2 : 1;
-    for (const struct witness *witness = link->witnesses.first; witness; witness = witness->next)
+    const millis due = prepare_channels(link);
+    return link->detour ? millis_min(due, prepare_channels(link->detour)) : due;
+}
+
+/* All channels of the link and of its detour. NULL after the last. */
+static struct channel *channel_at(struct link *link, size_t index)
+{
+    for (; link; link = link->detour) {
+        struct channel *channel = &link->channel;
+        for (size_t i = 0; channel; channel = helper_at(link, i++))
+            if (index-- == 0)
+                return channel;
+    }
+    return NULL;
+}
+
+size_t link_fd_count(struct link *link)
+{
+    size_t count = 0;
+    while (channel_at(link, count))
         count++;
     return count;
 }
 
-void link_watch(const struct link *link, struct pollfd *fds)
+void link_watch(struct link *link, struct pollfd *fds)
 {
-    *fds++ = connection_interest(&link->channel.connection);
-    if (link->scout.is_out)
-        *fds++ = connection_interest(&link->scout.channel.connection);
-    for (const struct witness *witness = link->witnesses.first; witness; witness = witness->next)
-        *fds++ = connection_interest(&witness->channel.connection);
+    const struct channel *channel = NULL;
+    for (size_t i = 0; (channel = channel_at(link, i)); i++)
+        fds[i] = connection_interest(&channel->connection);
 }
 
 void link_process(struct link *link, const struct pollfd *fds)
 {
-    channel_process(&link->channel, fds++->revents);
-    if (link->scout.is_out)
-        channel_process(&link->scout.channel, fds++->revents);
-    for (struct witness *witness = link->witnesses.first; witness; witness = witness->next)
-        channel_process(&witness->channel, fds++->revents);
+    struct channel *channel = NULL;
+    for (size_t i = 0; (channel = channel_at(link, i)); i++)
+        channel_process(channel, fds[i].revents);
+    for (struct response response; link->detour && link_receive(link->detour, &response);)
+        channel_end_detour(&link->channel, &response);
 }

@@ -2,7 +2,8 @@
  *
  * Every request gets exactly one response, in order: its reply, or a fault. A link never repeats a
  * request that may have been executed, because only the caller knows what a new connection means
- * for it. The caller may send again at once; the link paces its own reconnections. */
+ * for it. Requests are never executed out of order, except for detours. The caller may send again
+ * at once; the link paces its own reconnections. */
 #pragma once
 
 #include "redis/command.h"
@@ -32,7 +33,7 @@ struct link *link_new(const struct url *url, const struct url *for_sentinels);
 struct link *link_to_node(const struct link *link, const struct address *node);
 void link_free(struct link *link);
 
-/* Gives the connection a head start on the first request, which will hear of any fault. */
+/* Starts to connect before the first request. If that fails, the request gets the fault. */
 void link_connect(struct link *link);
 
 void link_send(struct link *link, const struct command *command);
@@ -40,6 +41,12 @@ bool link_receive(struct link *link, struct response *response);
 
 /* Forgets all requests and responses, closing the connection if a reply is still to come. */
 void link_cancel(struct link *link);
+
+/* Makes a new connection by name, with a fresh lookup, for a caller who suspects that the name now
+ * leads to another master. It replaces the present one once it works and no reply is under way;
+ * requests not yet sent then end with FAULT_REROUTED. If it fails, the present one stays. Calls
+ * within half a second of the last are ignored. */
+void link_reconnect(struct link *link);
 
 /* Skips the pause before the next reconnection. */
 void link_retry_now(struct link *link);
@@ -55,6 +62,22 @@ void link_set_slowest_reply(struct link *link, millis slowest);
 
 /* When the master took over from another, as far as is known yet; or NEVER_PROMOTED. */
 millis link_promoted_at(const struct link *link);
+
+/* What the sentinels count, which includes dead servers until SENTINEL RESET. All 0 without
+ * sentinels, or before they have answered. */
+struct sentinel_counts {
+    size_t sentinels;
+    size_t sentinels_down;
+    size_t replicas;
+};
+struct sentinel_counts link_sentinel_counts(const struct link *link);
+
+/* Gives the server `timeout` to answer, counted from the end of any slow first lookup of a name. */
+void link_allow_for_lookups(struct link *link, millis timeout);
+
+/* A caller should not give up on the server before this instant. It is 0, unless lookups are
+ * allowed for and one has been slow. */
+millis link_patient_until(const struct link *link);
 
 /* Has the link ask for the server's facts, now and on each new connection. */
 void link_want_facts(struct link *link);
@@ -79,6 +102,6 @@ void link_peer(const struct link *link, char text[ADDRESS_TEXT_SIZE]);
 /* For the poll loop, in this order. link_prepare() does what can be done without waiting, and
  * returns the instant by which link_process() must be called. Only it changes link_fd_count(). */
 millis link_prepare(struct link *link);
-size_t link_fd_count(const struct link *link);
-void link_watch(const struct link *link, struct pollfd *fds);
+size_t link_fd_count(struct link *link);
+void link_watch(struct link *link, struct pollfd *fds);
 void link_process(struct link *link, const struct pollfd *fds);

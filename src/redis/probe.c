@@ -1,5 +1,6 @@
 #include "redis/probe.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* One at a time, so that TIME is timed alone, on a connection that already stands. */
@@ -37,9 +38,11 @@ static bool is_set(const redisReply *info, const char *name)
 static void read_info(struct probe *probe, const redisReply *info)
 {
     probe->allows_info = true;
-    probe->has_append_only_file = is_set(info, "aof_enabled");
+    probe->lacks_append_only_file =
+        reply_info_field(info, "aof_enabled") && !is_set(info, "aof_enabled");
     probe->is_in_cluster = is_set(info, "cluster_enabled");
-    probe->has_replicas = is_set(info, "connected_slaves");
+    const char *replicas = reply_info_field(info, "connected_slaves");
+    probe->replicas = replicas ? strtoul(replicas, NULL, 10) : 0;
     copy(probe->run_id, sizeof probe->run_id, reply_info_field(info, "run_id"));
     copy(probe->eviction_policy, sizeof probe->eviction_policy,
          reply_info_field(info, "maxmemory_policy"));
@@ -69,7 +72,7 @@ static bool read_reply(struct batch *batch, size_t step, struct response *respon
         read_info(probe, reply);
     }
     const bool can_fail_over = link_url(batch->link)->topology == TOPOLOGY_SENTINEL ||
-                               (probe->is_in_cluster && probe->has_replicas);
+                               (probe->is_in_cluster && probe->replicas);
     batch->count += step < (can_fail_over ? STEP_WAIT : STEP_INFO);
     return true;
 }

@@ -16,8 +16,8 @@ struct probe {
     bool allows_info;
     bool refuses_wait; /* asked only where there may be replicas to fail over to */
     bool is_in_cluster;
-    bool has_replicas;
-    bool has_append_only_file;
+    size_t replicas;             /* connected */
+    bool lacks_append_only_file; /* false for a server that has no such setting, like Kvrocks */
     int64_t latency_us;
     millis clock_offset; /* how far it is ahead of us */
     int64_t asked_at_us;

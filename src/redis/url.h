@@ -1,31 +1,13 @@
 /* The URLs that name a server, a Sentinel group or a cluster. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-enum {
-    HOST_SIZE = 256,
-    ADDRESS_TEXT_SIZE = HOST_SIZE + sizeof "[]:65535",
-};
-
-struct address {
-    char host[HOST_SIZE];
-    uint16_t port; /* 0: `host` is the path of a unix socket */
-};
+#include "redis/net/address.h"
+#include "redis/net/tls.h"
 
 enum topology {
     TOPOLOGY_SERVER,
     TOPOLOGY_SENTINEL,
     TOPOLOGY_CLUSTER,
-};
-
-enum verification {
-    VERIFY_UNSAID, /* as VERIFY_FULL */
-    VERIFY_FULL,   /* the certificate's chain and name */
-    VERIFY_CA,     /* its chain */
-    VERIFY_NONE,
 };
 
 /* For a password that may change while we run. */
@@ -57,7 +39,3 @@ char *url_display(const struct url *url);
 
 /* Overwrites user and password in each of the space-separated URLs. */
 void url_wipe(char *text);
-
-bool address_set(struct address *address, const char *host, int64_t port);
-bool address_equal(const struct address *a, const struct address *b);
-void address_format(const struct address *address, char text[ADDRESS_TEXT_SIZE]);

@@ -1,5 +1,5 @@
-/* Takes the place of redis/openssl.c in `make static`, where OpenSSL is inside the program. */
-#include "redis/openssl.h"
+/* Takes the place of redis/net/openssl.c in `make static`, where OpenSSL is inside the program. */
+#include "redis/net/openssl.h"
 
 #include <stdlib.h>
 #include <unistd.h>

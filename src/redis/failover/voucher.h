@@ -6,7 +6,7 @@
  * master. Otherwise the request ends with a transient fault. */
 #pragma once
 
-#include "redis/sentinel.h"
+#include "redis/failover/sentinel.h"
 
 /* Starts out zeroed, but for `sentinels` and `witnesses`. */
 struct voucher {

@@ -1,6 +1,6 @@
-#include "redis/voucher.h"
+#include "redis/failover/voucher.h"
 
-#include "redis/masters.h"
+#include "redis/failover/masters.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ static void take_count(struct voucher *voucher, const struct response *response)
         replication->most_connected = replication->connected;
 }
 
-/* WAIT covers whatever the connection was answered before it. */
+/* WAIT covers every request that was answered before it on this connection. */
 static void take_acknowledgements(struct voucher *voucher, struct channel *channel,
                                   const struct exchange *wait)
 {
@@ -54,7 +54,7 @@ static void take_asides(struct voucher *voucher, struct channel *channel)
     }
 }
 
-/* A cluster's map leaves out a replica that has yet to receive anything, so INFO has a say too. */
+/* A cluster's map leaves out a replica that has yet to receive anything, so INFO is used too. */
 static size_t promotable(const struct voucher *voucher)
 {
     const size_t known = voucher->witnesses->replicas;
@@ -78,7 +78,7 @@ static bool count_replicas(struct voucher *voucher, struct channel *channel,
     return is_known;
 }
 
-/* True once the replicas have said all that they will say in time. */
+/* True once the replicas have acknowledged the write, or the time for that is over. */
 static bool await_replicas(struct voucher *voucher, struct channel *channel,
                            struct exchange *exchange, struct moment *now)
 {
@@ -128,13 +128,18 @@ static void refuse(const struct voucher *voucher, struct channel *channel,
                    struct exchange *exchange)
 {
     struct fault fault;
-    if (is_warned_of(voucher, exchange))
+    const struct witnesses *witnesses = voucher->witnesses;
+    if (is_warned_of(voucher, exchange)) {
         fault_set(&fault, FAULT_TRANSIENT, "a failover is under way");
-    else
-        fault_set(
-            &fault, FAULT_TRANSIENT,
-            "may no longer be the master: neither its replicas nor most of the %s vouch for it",
-            voucher->sentinels ? "sentinels" : "masters");
+    } else {
+        fault_set(&fault, FAULT_TRANSIENT,
+                  "may no longer be the master: only %zu of %zu replicas and %zu of %zu %s vouch "
+                  "for it",
+                  exchange->vouching.acknowledgements, promotable(voucher),
+                  witnesses_count_vouching(witnesses, exchange->vouching.polled_at),
+                  witnesses->total, voucher->sentinels ? "sentinels" : "other masters");
+        fault.reason = voucher->sentinels ? REASON_TOO_FEW_SENTINELS : REASON_OTHER;
+    }
     if (voucher->replication.refuses_wait)
         fault.reason = REASON_WAIT_REFUSED;
     fault_locate(&fault, &channel->route.target);
@@ -158,7 +163,7 @@ static bool hear_witnesses(struct voucher *voucher, struct channel *channel,
         sentinels_ask(voucher->sentinels, vouching->polled_at);
     else
         masters_ask(voucher->witnesses, channel, voucher->slot, vouching->polled_at);
-    /* A lease outlives a failover by its holder's efforts. Any other write is lost in one. */
+    /* After a failover, a holder writes its lease again. Any other write would be lost. */
     const bool is_fragile = exchange->assurance == ASSURANCE_REPLICATED;
     const bool is_vetoed = is_fragile && is_warned_of(voucher, exchange);
     const bool is_awaited = witnesses_are_awaited(witnesses);
@@ -190,8 +195,8 @@ static bool vouch(struct voucher *voucher, struct channel *channel, struct excha
         voucher->slot = exchange->slot;
         masters_count(voucher->witnesses, channel, voucher->slot);
     }
-    /* The sentinels were asked just before the request. That will do, since a new master grants
-     * nothing until a lease that counts from their answer is over. */
+    /* An answer from just before the request is enough. The lease then counts from that answer,
+     * and a new master grants nothing until such a lease is over. */
     const millis vouched_at = witnesses_vouched_at(witnesses);
     if (voucher->sentinels && exchange->assurance == ASSURANCE_MASTER &&
         vouched_at >= exchange->response.sent_at - exchange->replica_timeout &&

@@ -1,4 +1,4 @@
-#include "redis/openssl.h"
+#include "redis/net/openssl.h"
 
 #include <dlfcn.h>
 

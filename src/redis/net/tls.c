@@ -1,6 +1,6 @@
-#include "redis/tls.h"
+#include "redis/net/tls.h"
 
-#include "redis/openssl.h"
+#include "redis/net/openssl.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -10,8 +10,9 @@
 
 struct tls {
     SSL *ssl;
-    const char *host;
-    const struct url *url;
+    struct address server;
+    struct tls_policy policy;
+    bool is_established;
     short events;
 };
 
@@ -92,28 +93,37 @@ static bool is_ip_address(const char *host)
     return strchr(host, ':') || inet_pton(AF_INET, host, &address) == 1;
 }
 
-/* NULL if there is none: an IP address must not be sent as SNI. */
-static const char *name_to_indicate(const char *host, const struct url *url)
+/* A final dot keeps the resolver from trying its search domains. Certificates and SNI lack it. */
+static struct address without_final_dot(struct address address)
 {
-    for (size_t i = 0; is_ip_address(host); i++) {
-        if (i == url->host_count)
-            return NULL;
-        host = url->hosts[i].host;
-    }
-    return host;
+    char *dot = strrchr(address.host, '.');
+    if (dot && dot != address.host && !dot[1])
+        *dot = '\0';
+    return address;
 }
 
-struct tls *tls_start(int fd, const char *host, const struct url *url)
+/* SNI takes a name, never an IP address. */
+static bool indicate_name(const struct tls *tls)
+{
+    struct address named = tls->server;
+    for (size_t i = 0; is_ip_address(named.host); i++) {
+        if (i == tls->policy.host_count)
+            return true;
+        named = tls->policy.hosts[i];
+    }
+    named = without_final_dot(named);
+    return openssl.SSL_ctrl(tls->ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
+                            named.host);
+}
+
+struct tls *tls_start(int fd, const struct address *server, const struct tls_policy *policy)
 {
     struct tls *tls = xcalloc(1, sizeof *tls);
-    *tls = (struct tls){.ssl = allocated(openssl.SSL_new(context)), .host = host, .url = url};
-    if (url->verification == VERIFY_NONE)
+    *tls = (struct tls){
+        .ssl = allocated(openssl.SSL_new(context)), .server = *server, .policy = *policy};
+    if (policy->verification == VERIFY_NONE)
         openssl.SSL_set_verify(tls->ssl, SSL_VERIFY_NONE, NULL);
-    const char *name = name_to_indicate(host, url);
-    const bool is_ready = openssl.SSL_set_fd(tls->ssl, fd) &&
-                          (!name || openssl.SSL_ctrl(tls->ssl, SSL_CTRL_SET_TLSEXT_HOSTNAME,
-                                                     TLSEXT_NAMETYPE_host_name, (void *)name));
-    return allocated(is_ready ? tls : NULL);
+    return allocated(openssl.SSL_set_fd(tls->ssl, fd) && indicate_name(tls) ? tls : NULL);
 }
 
 void tls_free(struct tls *tls)
@@ -136,15 +146,38 @@ static void explain_verification(long result, struct fault *fault)
     }
 }
 
+/* These alerts tell of trouble in the server or on the way. All others reject our certificate or
+ * our offer, which would be the same the next time. */
+static bool is_passing_alert(int alert)
+{
+    switch (alert) {
+    case SSL_AD_CLOSE_NOTIFY:
+    case SSL_AD_UNEXPECTED_MESSAGE:
+    case SSL_AD_BAD_RECORD_MAC:
+    case SSL_AD_DECRYPTION_FAILED:
+    case SSL_AD_RECORD_OVERFLOW:
+    case SSL_AD_DECODE_ERROR:
+    case SSL_AD_INTERNAL_ERROR:
+    case SSL_AD_USER_CANCELLED:
+        return true;
+    default:
+        return false;
+    }
+}
+
 static void explain(const struct tls *tls, int system_error, struct fault *fault)
 {
     const unsigned long error = openssl.ERR_get_error();
     const int reason = ERR_GET_REASON(error);
+    const int alert = reason - SSL_AD_REASON_OFFSET;
+    const bool is_alert = alert >= 0 && alert <= UINT8_MAX;
     if (!error || ERR_SYSTEM_ERROR(error) || reason == SSL_R_UNEXPECTED_EOF_WHILE_READING) {
         fault_hang_up(fault, "TLS: ", system_error);
     } else if (reason == SSL_R_CERTIFICATE_VERIFY_FAILED) {
         explain_verification(openssl.SSL_get_verify_result(tls->ssl), fault);
-    } else if (reason > SSL_AD_REASON_OFFSET && reason < SSL_AD_REASON_OFFSET + 256) {
+    } else if (is_alert ? is_passing_alert(alert) : tls->is_established) {
+        fault_set(fault, FAULT_TRANSIENT, "TLS: %s", reason_of(error));
+    } else if (is_alert) {
         fault_set(fault, FAULT_DENIED, "TLS: the server refused us: %s", reason_of(error));
         fault->reason = REASON_UNTRUSTED_CLIENT;
     } else {
@@ -172,20 +205,22 @@ static size_t progress(struct tls *tls, int result, struct fault *fault)
     return 0;
 }
 
-static bool is_for(X509 *certificate, const char *host)
+static bool is_for(X509 *certificate, const struct address *server)
 {
+    const struct address bare = without_final_dot(*server);
+    const char *host = bare.host;
     return (is_ip_address(host) ? openssl.X509_check_ip_asc(certificate, host, 0)
                                 : openssl.X509_check_host(certificate, host, 0, 0, NULL)) == 1;
 }
 
-/* OpenSSL's own check would want a name and an address both to match. */
+/* OpenSSL's own check cannot accept either a name or an address: it requires both. */
 static bool has_right_name(const struct tls *tls)
 {
     X509 *certificate = openssl.SSL_get0_peer_certificate(tls->ssl);
-    for (size_t i = 0; certificate && i < tls->url->host_count; i++)
-        if (is_for(certificate, tls->url->hosts[i].host))
+    for (size_t i = 0; certificate && i < tls->policy.host_count; i++)
+        if (is_for(certificate, &tls->policy.hosts[i]))
             return true;
-    return certificate && is_for(certificate, tls->host);
+    return certificate && is_for(certificate, &tls->server);
 }
 
 bool tls_handshake(struct tls *tls, struct fault *fault)
@@ -193,7 +228,8 @@ bool tls_handshake(struct tls *tls, struct fault *fault)
     forget_errors();
     if (!progress(tls, openssl.SSL_connect(tls->ssl), fault))
         return false;
-    const enum verification verification = tls->url->verification;
+    tls->is_established = true;
+    const enum verification verification = tls->policy.verification;
     if (verification == VERIFY_CA || verification == VERIFY_NONE || has_right_name(tls))
         return true;
     fault_set(fault, FAULT_DENIED, "TLS: the certificate is not for this host name");

@@ -1,7 +1,7 @@
 /* The other masters of a cluster as witnesses: a failover needs the votes of most of them. */
 #pragma once
 
-#include "redis/witness.h"
+#include "redis/failover/witness.h"
 
 /* Reads off the channel's map how many witnesses and replicas it takes to vouch for the owner of
  * `slot`. */

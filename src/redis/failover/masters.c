@@ -1,4 +1,4 @@
-#include "redis/masters.h"
+#include "redis/failover/masters.h"
 
 #include "redis/cluster.h"
 
@@ -9,18 +9,7 @@ enum {
     BEFORE_REPLICAS = 3
 };
 
-static const redisReply *range_of(const redisReply *map, uint16_t slot)
-{
-    for (size_t i = 0; i < reply_count(map); i++) {
-        const redisReply *range = reply_element(map, i);
-        if (reply_number(reply_element(range, 0), CLUSTER_SLOTS) <= slot &&
-            slot <= reply_number(reply_element(range, 1), -1))
-            return range;
-    }
-    return NULL;
-}
-
-/* By the nodes' ids, since one node may be known under several addresses. */
+/* Compares node ids, since one node may be known under several addresses. */
 static bool have_same_master(const redisReply *range, const redisReply *other)
 {
     const char *id = reply_text(reply_element(reply_element(range, 2), 2));
@@ -42,15 +31,16 @@ void masters_count(struct witnesses *witnesses, const struct channel *channel, u
     for (size_t i = 0; i < reply_count(channel->map); i++)
         masters += is_first_of_its_master(channel->map, i);
     /* The owner counts for itself, as it does in the cluster's own majority. */
+    witnesses->total = masters ? masters - 1 : 0;
     witnesses->needed = masters / 2;
-    const size_t length = reply_count(range_of(channel->map, slot));
+    const size_t length = reply_count(cluster_range(channel->map, slot));
     witnesses->replicas = length > BEFORE_REPLICAS ? length - BEFORE_REPLICAS : 0;
 }
 
 void masters_ask(struct witnesses *witnesses, const struct channel *channel, uint16_t slot,
                  millis since)
 {
-    const redisReply *own = range_of(channel->map, slot);
+    const redisReply *own = cluster_range(channel->map, slot);
     for (size_t i = 0; i < reply_count(channel->map); i++) {
         const redisReply *range = reply_element(channel->map, i);
         struct address master;
@@ -67,8 +57,8 @@ void masters_take_answers(struct witnesses *witnesses, const struct channel *cha
 {
     for (struct witness *witness = witnesses->first; witness; witness = witness->next) {
         for (struct response answer; witness_receive(witness, &answer);) {
-            const redisReply *theirs = range_of(answer.reply, slot);
-            const bool agrees = have_same_master(theirs, range_of(channel->map, slot));
+            const redisReply *theirs = cluster_range(answer.reply, slot);
+            const bool agrees = have_same_master(theirs, cluster_range(channel->map, slot));
             witness->testimony = (struct testimony){.asked_at = witness->asked_at,
                                                     .is_for_master = agrees,
                                                     .warns_of_failover = theirs && !agrees};

@@ -1,4 +1,4 @@
-#include "redis/sentinel.h"
+#include "redis/failover/sentinel.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -71,8 +71,12 @@ static void read_id(const struct sentinels *sentinels, struct witness *witness,
 
 static void read_peers(struct sentinels *sentinels, const redisReply *reply)
 {
+    size_t down = 0;
     for (size_t i = 0; i < reply_count(reply) && sentinels->peer_count < MAX_PEERS; i++) {
         const redisReply *fields = reply_element(reply, i);
+        const char *flags = reply_text(reply_field(fields, "flags"));
+        if (flags && strstr(flags, "s_down") && ++down > sentinels->peers_down)
+            sentinels->peers_down = down;
         struct address peer;
         bool is_new = read_address(reply_field(fields, "ip"), reply_field(fields, "port"), &peer);
         for (size_t known = 0; known < sentinels->peer_count && is_new; known++)
@@ -139,7 +143,7 @@ static void take_answers(struct sentinels *sentinels, struct witness *witness)
             continue;
         else if (answer.tag == QUESTION_ID)
             read_id(sentinels, witness, answer.reply);
-        else if (answer.tag == QUESTION_PEERS) /* Without ids, one might be counted twice. */
+        else if (answer.tag == QUESTION_PEERS) /* Without ids, a peer could count twice. */
             read_peers(sentinels, *witness->id ? answer.reply : NULL);
         else if (answer.tag == QUESTION_STATE)
             read_state(witness, answer.reply);
@@ -203,7 +207,8 @@ static void weigh(struct witnesses *witnesses, const struct testimony *chosen)
         if (testimony->is_for_master && testimony->replicas > witnesses->replicas)
             witnesses->replicas = testimony->replicas;
     }
-    witnesses->needed = (reported ? reported : listed) / 2 + 1;
+    witnesses->total = reported ? reported : listed;
+    witnesses->needed = witnesses->total / 2 + 1;
 }
 
 /* Any two majorities share a sentinel. So once a majority names this master, no lease is vouched
@@ -245,10 +250,18 @@ static void follow(struct sentinels *sentinels, struct channel *master,
 static void give_up(const struct sentinels *sentinels, struct channel *master)
 {
     struct fault gravest = {0};
+    size_t asked = 0;
+    size_t final = 0;
     for (const struct witness *witness = sentinels->witnesses->first; witness;
-         witness = witness->next)
+         witness = witness->next) {
+        asked++;
+        final += witness->fault.kind >= FAULT_PERMANENT;
         if (witness->fault.kind >= gravest.kind)
             gravest = witness->fault;
+    }
+    /* One misconfigured sentinel must not make an outage of the others look final. */
+    if (gravest.kind >= FAULT_PERMANENT && 2 * final < asked)
+        gravest.kind = FAULT_TRANSIENT;
     gravest.is_from_sentinel = true;
     channel_fail(master, &gravest);
     master->route.retry_at = sentinels->asked_at + RETRY_PAUSE;

@@ -1,4 +1,4 @@
-#include "redis/witness.h"
+#include "redis/failover/witness.h"
 
 #include <stdlib.h>
 
@@ -57,7 +57,7 @@ bool witnesses_are_awaited(const struct witnesses *witnesses)
     return false;
 }
 
-static size_t count_vouching(const struct witnesses *witnesses, millis since)
+size_t witnesses_count_vouching(const struct witnesses *witnesses, millis since)
 {
     size_t count = 0;
     for (const struct witness *witness = witnesses->first; witness; witness = witness->next)
@@ -69,7 +69,7 @@ millis witnesses_vouched_at(const struct witnesses *witnesses)
 {
     millis latest = witnesses->needed ? 0 : FOREVER;
     for (const struct witness *witness = witnesses->first; witness; witness = witness->next)
-        if (count_vouching(witnesses, witness->testimony.asked_at) >= witnesses->needed)
+        if (witnesses_count_vouching(witnesses, witness->testimony.asked_at) >= witnesses->needed)
             latest = millis_max(latest, witness->testimony.asked_at);
     return latest;
 }

@@ -26,7 +26,7 @@ struct witness {
     struct witness *next;
     struct channel channel;
     char id[NODE_ID_SIZE]; /* empty if unknown */
-    bool is_twin;          /* of an earlier one, under another address */
+    bool is_twin;          /* the same server as an earlier witness, at another address */
     size_t awaited;        /* responses */
     millis asked_at;
     struct testimony draft; /* while its parts come in */
@@ -38,6 +38,7 @@ struct witness {
 struct witnesses {
     struct witness *first;
     const struct url *login;
+    size_t total;    /* with those that are dead, but not yet forgotten */
     size_t needed;   /* for a majority */
     size_t replicas; /* that could be promoted, as far as the witnesses know */
 };
@@ -46,7 +47,7 @@ struct witnesses {
 struct witness *witnesses_at(struct witnesses *witnesses, const struct address *address);
 void witnesses_free(struct witnesses *witnesses);
 
-/* Whether it is free, and has not been asked since then. */
+/* Whether it owes us no answer, and has not been asked at `since` or later. */
 bool witness_is_due(const struct witness *witness, millis since);
 
 /* `tag` comes back with the response. */
@@ -57,9 +58,12 @@ bool witness_receive(struct witness *witness, struct response *response);
 
 bool witnesses_are_awaited(const struct witnesses *witnesses);
 
+/* How many have spoken for the master, of those that were asked at `since` or later. */
+size_t witnesses_count_vouching(const struct witnesses *witnesses, millis since);
+
 /* The latest instant since which a majority has been asked, and has spoken for the master: 0 if
  * there is none, and FOREVER if no witness is needed. */
 millis witnesses_vouched_at(const struct witnesses *witnesses);
 
-/* Goes by those that were asked at `since` or later. */
+/* Considers only the witnesses that were asked at `since` or later. */
 bool witnesses_warn_of_failover(const struct witnesses *witnesses, millis since);

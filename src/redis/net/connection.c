@@ -1,9 +1,7 @@
-#include "redis/connection.h"
-
-#include "redis/frame.h"
-#include "redis/tls.h"
+#include "redis/net/connection.h"
 
 #include <errno.h>
+#include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
@@ -23,9 +21,8 @@ static void fail(struct connection *connection, int error)
 static void secure(struct connection *connection)
 {
     connection->state = CONNECTION_SECURING;
-    if (connection->url->tls && !connection->tls)
-        connection->tls =
-            tls_start(connection->fd, connection->resolver.name.host, connection->url);
+    if (connection->uses_tls && !connection->tls)
+        connection->tls = tls_start(connection->fd, &connection->address, &connection->policy);
     if (!connection->tls || tls_handshake(connection->tls, &connection->fault))
         connection->state = CONNECTION_OPEN;
 }
@@ -33,9 +30,10 @@ static void secure(struct connection *connection)
 /* Starts connecting to the current endpoint, or sees how that is going. Returns an errno. */
 static int dial(struct connection *connection)
 {
-    const struct resolver *resolver = &connection->resolver;
-    const struct endpoint *endpoint = &resolver->endpoints[connection->endpoint % resolver->count];
+    const struct resolution *resolution = connection->resolution;
+    struct endpoint *endpoint = &connection->peer;
     if (connection->fd < 0) {
+        *endpoint = resolution->endpoints[connection->endpoint % resolution->count];
         const int type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
         connection->fd = socket(endpoint->address.ss_family, type, 0);
         if (connection->fd < 0)
@@ -71,19 +69,28 @@ static void connect_to_any(struct connection *connection)
 
 static void resolve(struct connection *connection)
 {
+    struct resolution *resolution = connection->resolution;
     connection->state = CONNECTION_RESOLVING;
-    resolver_collect(&connection->resolver, &connection->fault);
-    connection->endpoints_left = connection->resolver.count;
-    if (connection->endpoints_left)
+    resolver_collect(resolution);
+    if (resolution->is_pending && (!resolution->count || connection->wants_fresh_lookup))
+        return;
+    connection->endpoints_left = resolution->count;
+    if (resolution->count)
         connect_to_any(connection);
+    else
+        fault_set(&connection->fault, FAULT_TRANSIENT, "cannot resolve the name: %s",
+                  gai_strerror(resolution->error));
 }
 
 void connection_open(struct connection *connection, const struct address *address,
-                     const struct url *url)
+                     const struct tls_policy *policy)
 {
     connection->fd = -1;
-    connection->url = url;
-    resolver_start(&connection->resolver, address);
+    connection->address = *address;
+    connection->uses_tls = policy != NULL;
+    if (policy)
+        connection->policy = *policy;
+    connection->resolution = resolver_start(address);
     resolve(connection);
 }
 
@@ -99,7 +106,7 @@ static size_t plain_progress(struct connection *connection, ssize_t result)
 static void receive(struct connection *connection)
 {
     size_t got = READ_SIZE;
-    while (got == READ_SIZE && buffer_size(&connection->in) < FRAME_MAX_BYTES) {
+    while (got == READ_SIZE && buffer_size(&connection->in) < CONNECTION_MAX_INPUT) {
         char *room = buffer_reserve(&connection->in, READ_SIZE);
         got = connection->tls ? tls_read(connection->tls, room, READ_SIZE, &connection->fault)
                               : plain_progress(connection, read(connection->fd, room, READ_SIZE));
@@ -137,7 +144,7 @@ struct pollfd connection_interest(const struct connection *connection)
 {
     switch (connection->state) {
     case CONNECTION_RESOLVING:
-        return (struct pollfd){.fd = resolver_fd(&connection->resolver), .events = POLLIN};
+        return (struct pollfd){.fd = connection->resolution->done_fd, .events = POLLIN};
     case CONNECTION_CONNECTING:
         return (struct pollfd){.fd = connection->fd, .events = POLLOUT};
     case CONNECTION_SECURING:
@@ -173,29 +180,16 @@ void connection_advance(struct connection *connection)
     }
 }
 
-redisReply *connection_reply(struct connection *connection)
+void connection_peer(const struct connection *connection, char text[ADDRESS_TEXT_SIZE])
 {
-    struct buffer *in = &connection->in;
-    if (!buffer_size(in))
-        return NULL;
-    const char *bytes = in->bytes + in->start;
-    size_t length = 0;
-    const enum frame_state state = frame_measure(bytes, buffer_size(in), &length);
-    if (state == FRAME_PARTIAL)
-        return NULL;
-
-    void *reply = NULL;
-    if (state == FRAME_WHOLE) {
-        if (!connection->reader)
-            connection->reader = allocated(redisReaderCreate());
-        in->start += length;
-        if (redisReaderFeed(connection->reader, bytes, length) == REDIS_OK)
-            redisReaderGetReply(connection->reader, &reply);
-    }
-    if (!reply)
-        fault_set(&connection->fault, FAULT_PERMANENT, "%s reply; is this a Redis server?",
-                  state == FRAME_TOO_LARGE ? "endless or oversized" : "malformed");
-    return reply;
+    *text = '\0';
+    if (connection->state != CONNECTION_OPEN)
+        return;
+    struct address peer = connection->address;
+    if (peer.port)
+        getnameinfo((const struct sockaddr *)&connection->peer.address, connection->peer.length,
+                    peer.host, sizeof peer.host, NULL, 0, NI_NUMERICHOST);
+    address_format(&peer, text);
 }
 
 void connection_close(struct connection *connection)
@@ -203,17 +197,11 @@ void connection_close(struct connection *connection)
     tls_free(connection->tls);
     if (connection->state != CONNECTION_CLOSED && connection->fd >= 0)
         close(connection->fd);
-    if (connection->reader)
-        redisReaderFree(connection->reader);
     free(connection->in.bytes);
     free(connection->out.bytes);
-    const size_t step = connection->fault.kind >= FAULT_TRANSIENT ? 1 : 0;
-    *connection = (struct connection){.resolver = connection->resolver,
-                                      .endpoint = connection->endpoint + step};
-}
-
-void connection_free(struct connection *connection)
-{
-    connection_close(connection);
-    resolver_free(&connection->resolver);
+    /* A lookup that timed out says nothing against the address. */
+    const bool was_bad_address =
+        connection->fault.kind >= FAULT_TRANSIENT && connection->state != CONNECTION_RESOLVING;
+    *connection = (struct connection){.address = connection->address,
+                                      .endpoint = connection->endpoint + was_bad_address};
 }

@@ -4,13 +4,14 @@
  * failover the old master goes on accepting writes for some 10 s. */
 #pragma once
 
-#include "redis/witness.h"
+#include "redis/failover/witness.h"
 
 struct sentinels {
     struct witnesses *witnesses;
     const char *master_name;
-    struct address *peers; /* that the others have told of; asked only if they are needed */
+    struct address *peers; /* sentinels that others have named; asked only if needed */
     size_t peer_count;
+    size_t peers_down; /* the most that any sentinel has reported */
 
     /* Since when a majority has named the present master, or NEVER_PROMOTED. It errs on the late
      * side, and changes only when it has to. */
