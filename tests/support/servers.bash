@@ -5,10 +5,15 @@
 #       Each exports REDLOCK_URL and sets PORTS (masters first), PORT (the first), SENTINEL_PORTS.
 #       With TLS=1 in front they speak TLS, and $CERTIFICATES has {ca,server,client}.{crt,key}.
 #   servers kill|restart|freeze|thaw PORT...      servers unused-port      server_pid PORT
+#   servers snapshot PORT...      servers crash PORT...      servers crash-slowly SECONDS PORT...
+#       A crash is SIGKILL and a restart from the last snapshot; `restart` comes back empty.
 #   redis COMMAND...        redis_at PORT COMMAND...      socket_of PORT
 #
 #   start_proxy [PORT]      sets PROXY_URL and PROXY_PORT; REDLOCK_URL stays direct
 #   proxy METHOD [ARG]      proxy_at PROXY-PORT METHOD [ARG]
+#
+#   start_endpoint [ARG]... REDLOCK_URL is a relay to a primary with a replica; see endpoint.py
+#   endpoint METHOD [ARG]   afterwards PORT is the present primary's
 
 # shellcheck disable=SC2034 # The tests read what is set here.
 
@@ -61,11 +66,15 @@ redis() {
 }
 
 start_proxy() {
-    local label=proxy-$((++PROXY_COUNT)) control_port
     # The proxy's faults count requests, and a server that lacks the script would cost one more.
     redlock-run --url "unix://$(socket_of "${1:-$PORT}")" --redis-timeout 1s --status job \
         >/dev/null 2>&1 || true
-    spawn "$label" "$SUPPORT/proxy.py" "${1:-$PORT}"
+    start_relay "$SUPPORT/proxy.py" "${1:-$PORT}"
+}
+
+start_relay() {
+    local label=proxy-$((++PROXY_COUNT)) control_port
+    spawn "$label" "$@"
     wait_for grep -qE '^[0-9]+ [0-9]+$' "$label.out" || return
     read -r PROXY_PORT control_port <"$label.out"
     PROXY_CONTROL_PORTS[PROXY_PORT]=$control_port
@@ -84,4 +93,15 @@ proxy_at() {
 
 proxy() {
     proxy_at "$PROXY_PORT" "$@"
+}
+
+# shellcheck disable=SC2120
+start_endpoint() {
+    start_servers pair "$@" || return
+    start_relay "$SUPPORT/endpoint.py" "$KIT/servers" "${PORTS[@]}" || return
+    REDLOCK_URL=$PROXY_URL ENDPOINT_PORT=$PROXY_PORT
+}
+
+endpoint() {
+    proxy_at "$ENDPOINT_PORT" "$@" && PORT=$(proxy_at "$ENDPOINT_PORT" primary_port)
 }

@@ -4,13 +4,15 @@
     with Servers(directory) as servers:
         server = servers.single("--maxmemory", "1mb")    # .port .url .pid .call("GET", "key")
         server.kill(); server.restart(); server.freeze(); server.thaw()
+        server.snapshot(); server.crash(load_seconds=4)
         group = servers.quorum(5)                        # or .sentinel(), .cluster(replicas=1)
         group.url, group.servers, group.sentinels
 
 From a shell, where helpers.bash wraps it. A start prints three lines: URL, ports, sentinels' ports.
 
-    servers.py DIR [--tls] single|quorum N|cluster REPLICAS|sentinel [REDIS-ARGUMENT]...
-    servers.py DIR kill|restart|freeze|thaw PORT...
+    servers.py DIR [--tls] single|pair|quorum N|cluster REPLICAS|sentinel [REDIS-ARGUMENT]...
+    servers.py DIR kill|restart|freeze|thaw|snapshot|crash PORT...
+    servers.py DIR crash-slowly SECONDS PORT...
     servers.py DIR unused-port|close
 
 With --tls every port speaks TLS only, with the certificates in DIR/tls. "--requirepass P" is not
@@ -42,6 +44,12 @@ PEER_SETTINGS = ["user peer on nopass ~* &* +@all", "masteruser peer", "masterau
 CLUSTER_SETTINGS = [*PEER_SETTINGS, "cluster-enabled yes", "cluster-node-timeout 1500",
                     "cluster-replica-validity-factor 0"]
 
+KEY_LOAD_SECONDS = 0.025
+# In a snapshot: a string of 1,024 bytes that expired in 1970. Redis reads it, and then drops it.
+EXPIRED_KEY = b"\xfc" + (1).to_bytes(8, "little") + b"\x00\x07padding\x44\x00" + bytes(1024)
+# A checksum of zero is not checked.
+SNAPSHOT_END = b"\xff" + bytes(8)
+
 Group = namedtuple("Group", "url servers sentinels", defaults=[()])
 
 
@@ -59,6 +67,12 @@ def password_in(arguments):
 
 def addresses(servers):
     return ",".join(f"127.0.0.1:{server.port}" for server in servers)
+
+
+def pad_snapshot(path, key_count):
+    """Makes it take longer to load, without changing the data that results."""
+    body = path.read_bytes()[:-len(SNAPSHOT_END)] if path.exists() else b"REDIS0009"
+    path.write_bytes(body.replace(EXPIRED_KEY, b"") + EXPIRED_KEY * key_count + SNAPSHOT_END)
 
 
 class Server:
@@ -89,12 +103,13 @@ class Server:
             connection.sendall(resp.encode(*words))
             return resp.read(replies)
 
-    def start(self):
+    def start(self, *arguments):
         program = os.environ.get("REDIS_SERVER", "redis-server")
         with open(self.directory / "log", "ab") as log:
             self.child = subprocess.Popen(
-                [program, self.directory / "redis.conf", *self.arguments], cwd=self.directory,
-                stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True)
+                [program, self.directory / "redis.conf", *self.arguments, *arguments],
+                cwd=self.directory, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                start_new_session=True)
         (self.directory / "pid").write_text(str(self.child.pid))
         wait_until(self._answers, f"the server on port {self.port}")
 
@@ -125,6 +140,19 @@ class Server:
         self.kill()
         (self.directory / "dump.rdb").unlink(missing_ok=True)
         self.start()
+
+    def snapshot(self):
+        self.call("SAVE")
+
+    def crash(self, load_seconds=0):
+        """SIGKILL, and a restart from the last snapshot. It returns while a slow load goes on."""
+        self.kill()
+        if not load_seconds:
+            self.start()
+            return
+        pad_snapshot(self.directory / "dump.rdb", round(float(load_seconds) / KEY_LOAD_SECONDS))
+        self.start("--key-load-delay", str(round(KEY_LOAD_SECONDS * 1e6)),
+                   "--loading-process-events-interval-bytes", "1024")
 
     def shut_out_peers(self):
         """Its replicas and sentinels lose it, while its clients go on."""
@@ -199,12 +227,17 @@ class Servers:
         servers = [self.single(*arguments) for _ in range(int(count))]
         return Group(" ".join(server.url for server in servers), servers)
 
-    def sentinel(self, *arguments, sentinel_password=None):
-        """A master, its replica and three sentinels, ready to fail over."""
+    def pair(self, *arguments):
+        """A master and its replica."""
         master = self.single(*arguments, settings=PEER_SETTINGS)
         replica = self.single(*arguments,
                               settings=[*PEER_SETTINGS, f"replicaof 127.0.0.1 {master.port}"])
         wait_until(lambda: is_in_sync(replica), "the replica")
+        return Group(master.url, [master, replica])
+
+    def sentinel(self, *arguments, sentinel_password=None):
+        """A master, its replica and three sentinels, ready to fail over."""
+        master, replica = self.pair(*arguments).servers
         # A sentinel may take a second to reach a new master, and must not depose it for that.
         settings = [f"sentinel monitor {MASTER_NAME} 127.0.0.1 {master.port} 2",
                     f"sentinel down-after-milliseconds {MASTER_NAME} 1500",
@@ -257,9 +290,12 @@ def main(directory, *words):
     tls = words[0] == "--tls"
     action, *arguments = words[1:] if tls else words
     servers = Servers(directory, tls)
-    if action in ("kill", "restart", "freeze", "thaw"):
+    if action in ("kill", "restart", "freeze", "thaw", "snapshot", "crash"):
         for port in arguments:
             getattr(servers.by_port[int(port)], action)()
+    elif action == "crash-slowly":
+        for port in arguments[1:]:
+            servers.by_port[int(port)].crash(arguments[0])
     elif action == "close":
         servers.close()
     elif action == "unused-port":
@@ -268,6 +304,7 @@ def main(directory, *words):
         group = {
             "single": lambda: servers.quorum(1, *arguments),
             "quorum": lambda: servers.quorum(*arguments),
+            "pair": lambda: servers.pair(*arguments),
             "cluster": lambda: servers.cluster(*arguments),
             "sentinel": lambda: servers.sentinel(
                 *arguments, sentinel_password=os.environ.get("SENTINEL_PASSWORD")),
