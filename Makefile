@@ -20,7 +20,7 @@ LINK = $(CC) $(CFLAGS) $(PIE) -Wl,-z,relro,-z,now,--gc-sections,--as-needed $(LD
 ifeq ($(STATIC),yes)
 PIE = -static-pie
 LIBS = $(shell $(PKG_CONFIG) --static --libs $(LIBRARIES) libssl) -pthread $(LDLIBS)
-UNUSED_SOURCES = src/redis/openssl.c
+UNUSED_SOURCES = src/redis/net/openssl.c
 else
 PIE = -pie
 LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -pthread -ldl $(LDLIBS)
