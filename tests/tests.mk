@@ -9,6 +9,8 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 # A run leaves by _Exit(), which would skip the search for leaks.
 SANITIZERS += -D_Exit=exit
 FUZZ_SECONDS ?= 30
+# The tests give each node a HOME of its own for its memory, and this would override it.
+unexport XDG_STATE_HOME
 
 # For `make deps-NAME`. The first is what `make deps` installs, for the demo and `make test`.
 PACKAGES_test = $(PACKAGES_build) redis-server redis-tools bats parallel libcmocka-dev python3 \
