@@ -20,11 +20,14 @@ copy_request [SKIP]   the next request is served as usual, and a duplicate is ke
 deliver               sends what was kept, on a new connection; gives the number of requests
 pending               how many of the four one-shot faults still wait for their request
 lack COMMAND...       hangs up on these, as twemproxy does
+reject COMMAND TEXT...    answers that command with the error TEXT, until resume
+hide_info NAME...     leaves these lines out of the reply to INFO
 keep_clients          from now on each request has a connection of its own to the server
 bar_in_scripts COMMAND...    scripts may not call these, as on some managed services
 connections, requests, round_trips, commands    what clients have done since the start, or `clear`
 
-SKIP lets that many requests pass first.
+SKIP lets that many requests pass first. The request that finds a script missing on its first use
+is listed by `commands`, but neither counts nor springs a fault; the one that brings the text does.
 """
 
 import contextlib
@@ -105,7 +108,9 @@ class Link:
                 if words[0].upper() in self.proxy.lacking:
                     break
                 words = self.proxy.censor(words)
-                if self.proxy.keeps_clients:
+                if error := self.proxy.rejections.get(words[0].upper()):
+                    self.client.sendall(error)
+                elif self.proxy.keeps_clients:
                     self.client.sendall(self.proxy.call_once(words))
                 elif self.fault != "hold" and self.may_pass():
                     self.asked_at = time.monotonic()
@@ -130,7 +135,7 @@ class Link:
                 time.sleep(max(0, since + self.proxy.reply_delay - time.monotonic()))
                 if self.fault is None and self.may_pass():
                     self.answered = True
-                    self.client.sendall(data)
+                    self.client.sendall(self.proxy.disguise(data))
         if self.proxy.keeps_clients:
             return
         if self.may_pass() and self.fault != "cut":
@@ -151,7 +156,8 @@ class Proxy:
         self.links = set()
         self.armed = []
         self.kept = []
-        self.lacking = self.barred = ()
+        self.digests = set()
+        self.lacking = self.barred = self.hidden_info = ()
         self.keeps_clients = False
         self.clear()
         self.resume()
@@ -183,10 +189,25 @@ class Proxy:
         with self.mutex:
             self.links.remove(link)
 
+    def only_finds_script_missing(self, words):
+        """Whether this is a script's first use, which the server will answer with NOSCRIPT."""
+        if not words[0].startswith(b"EVALSHA") or words[1] in self.digests:
+            return False
+        self.digests.add(words[1])
+        with contextlib.suppress(OSError), socket.create_connection(
+                ("127.0.0.1", self.server_port), 0.5) as server:
+            server.sendall(resp.encode("SCRIPT", "EXISTS", words[1]))
+            return server.recv(64) == b"*1\r\n:0\r\n"
+        return False
+
     def notice(self, link, words):
         """Counts a request, and springs the fault that was waiting for it."""
+        is_exempt = self.only_finds_script_missing(words)
         with self.mutex:
             self.seen.append(words[0].decode(errors="replace").upper())
+            if is_exempt:
+                return
+            self.request_count += 1
             self.round_trip_count += link.answered
             link.answered = False
             if self.swallowing:
@@ -219,6 +240,7 @@ class Proxy:
     def resume(self):
         self.refusing = self.swallowing = False
         self.reply_delay = 0
+        self.rejections = {}
         self._let_flow()
 
     def _let_flow(self):
@@ -231,6 +253,18 @@ class Proxy:
 
     def lack(self, *commands):
         self.lacking = [command.encode() for command in commands]
+
+    def reject(self, command, *text):
+        self.rejections[command.encode()] = f"-{' '.join(text)}\r\n".encode()
+
+    def hide_info(self, *names):
+        self.hidden_info = [name.encode() for name in names]
+
+    def disguise(self, data):
+        """Renames the hidden lines, so that the reply keeps its length."""
+        for name in self.hidden_info:
+            data = data.replace(b"\n%s:" % name, b"\n%s:" % (b"x" * len(name)))
+        return data
 
     def keep_clients(self):
         self.keeps_clients = True
@@ -280,14 +314,14 @@ class Proxy:
         return len(self.armed)
 
     def clear(self):
-        self.connection_count = self.round_trip_count = 0
+        self.connection_count = self.request_count = self.round_trip_count = 0
         self.seen = []
 
     def connections(self):
         return self.connection_count
 
     def requests(self):
-        return len(self.seen)
+        return self.request_count
 
     def round_trips(self):
         return self.round_trip_count

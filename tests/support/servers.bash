@@ -66,9 +66,6 @@ redis() {
 }
 
 start_proxy() {
-    # The proxy's faults count requests, and a server that lacks the script would cost one more.
-    redlock-run --url "unix://$(socket_of "${1:-$PORT}")" --redis-timeout 1s --status job \
-        >/dev/null 2>&1 || true
     start_relay "$SUPPORT/proxy.py" "${1:-$PORT}"
 }
 
