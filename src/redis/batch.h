@@ -21,8 +21,8 @@ struct batch {
     size_t received;
     struct fault fault;
 
-    /* A proxy hangs up on a command that it lacks. To tell that from an outage, PING must be
-     * answered between two hang-ups. */
+    /* A proxy hangs up on a command that it lacks, and so does a server that dies. The command
+     * counts as lacking only if a PING is answered between two hang-ups. */
     enum {
         PING_NONE,
         PING_SENT,

@@ -72,6 +72,12 @@ static bool rejects_the_request(const char *error)
     return mentions(error, phrases);
 }
 
+/* Lua's own errors quote our names for things, which may read like passing trouble. */
+static bool is_bug_in_script(const char *error)
+{
+    return strstr(error, ": attempt to ") || strstr(error, ": bad argument ");
+}
+
 static enum fault_kind classify(const char *error)
 {
     static const struct {
@@ -88,7 +94,7 @@ static enum fault_kind classify(const char *error)
     /* A denial inside a script leads with ERR, so only its words tell. */
     if (strstr(error, "user executing the script") || strstr(error, "ACL failure"))
         return FAULT_DENIED;
-    if (rejects_the_request(error))
+    if (rejects_the_request(error) || is_bug_in_script(error))
         return FAULT_PERMANENT;
     /* Every other code, such as LOADING, OOM or CLUSTERDOWN, names a state that can end. */
     return leads_with(error, "ERR") && !tells_of_passing_trouble(error) ? FAULT_PERMANENT

@@ -85,11 +85,11 @@ void link_want_facts(struct link *link);
 /* NULL unless they are wanted. */
 const struct facts *link_facts(const struct link *link);
 
-/* Takes note of the run id in a reply. A proxy keeps our connection while the server behind it
- * restarts, so another id counts as another connection. Returns true if so. */
+/* Takes note of the run id in a reply. A proxy can keep our connection while the server behind it
+ * restarts. If the id has changed on one connection, this closes it and returns true. */
 bool link_notice_restart(struct link *link, const char *run_id);
 
-/* Numbers, from 1, the connection on which the next request will travel, if it travels at all. */
+/* The number, from 1, of the connection that the next request will use. */
 uint32_t link_connection(const struct link *link);
 
 bool link_is_open(const struct link *link);

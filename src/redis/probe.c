@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* One at a time, so that TIME is timed alone, on a connection that already stands. */
+/* The questions go one at a time, so that the latency of TIME includes nothing else. */
 enum step {
     STEP_HELLO,
     STEP_TIME,

@@ -24,18 +24,18 @@ struct route {
 void route_init(struct route *route, const struct address *hosts, size_t count);
 void route_free(struct route *route);
 
-/* Remembers the nodes in a reply to CLUSTER SLOTS, to ask the way if the known ones die. */
+/* Remembers the nodes in a reply to CLUSTER SLOTS, as seeds for when the known ones die. */
 void route_learn(struct route *route, const redisReply *slots);
 
-/* Follows `error` if it is a redirection, and not one too many. */
+/* Follows `error` if it is a redirection. False if it is not, or if there have been too many. */
 bool route_redirect(struct route *route, const char *error);
 
-/* `round_trip` is negative if the reply says nothing about it. */
+/* `round_trip` is negative for a blocking command, whose duration is not one. */
 void route_succeeded(struct route *route, millis round_trip);
 
 /* Moves on to the next host. After trying them all, pauses until 250 ms after `attempt_began`. */
 void route_failed(struct route *route, bool stalled, millis attempt_began);
 
-/* Short, so that a dead connection is soon replaced; growing, so that a slow one gets its chance.
- */
+/* How long to wait for a sign of life. It starts short, so that a dead connection is soon replaced,
+ * and doubles after each round of timeouts, so that a slow server can still answer. */
 millis route_timeout(const struct route *route);

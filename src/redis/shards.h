@@ -19,7 +19,7 @@ struct shards {
 struct shards shards_find(struct link *const *links, size_t count, size_t needed, millis timeout,
                           struct fault *faults);
 
-/* Takes each link as it is, leaving it to redirections to find the keys. */
+/* Makes one shard of each link without asking. In a cluster, redirections then find the keys. */
 struct shards shards_assume(struct link *const *links, size_t count);
 void shards_free(struct shards *shards);
 

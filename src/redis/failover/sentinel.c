@@ -152,7 +152,7 @@ static void take_answers(struct sentinels *sentinels, struct witness *witness)
     }
 }
 
-/* How many name this master, and have done so since `promoted_by` or before. */
+/* Counts the sentinels that name this master, and that date its promotion by `promoted_by`. */
 static size_t votes_for(const struct witnesses *witnesses, const struct address *master,
                         millis promoted_by)
 {
@@ -189,7 +189,7 @@ static const struct testimony *prevailing(const struct witnesses *witnesses,
     return best;
 }
 
-/* Notes who speaks for the `chosen` master, and what it takes to vouch for it. */
+/* Marks the sentinels that name the `chosen` master, and counts sentinels and replicas. */
 static void weigh(struct witnesses *witnesses, const struct testimony *chosen)
 {
     size_t listed = 0;
@@ -211,8 +211,8 @@ static void weigh(struct witnesses *witnesses, const struct testimony *chosen)
     witnesses->needed = witnesses->total / 2 + 1;
 }
 
-/* Any two majorities share a sentinel. So once a majority names this master, no lease is vouched
- * for on the old one. Short of a majority, the latest date is the safest. */
+/* Returns when a majority first named this master. From then on the old master cannot be vouched
+ * for, since any two majorities share a sentinel. Without a majority, returns the latest date. */
 static millis date_promotion(const struct witnesses *witnesses, const struct address *master)
 {
     millis by_majority = FOREVER;
@@ -297,7 +297,7 @@ static void try_to_settle(struct sentinels *sentinels, struct channel *master, s
     const struct testimony *chosen = prevailing(witnesses, master);
     const bool is_connected = master->connection.state != CONNECTION_CLOSED;
     const bool has_majority = chosen && witnesses_vouched_at(witnesses) >= sentinels->asked_at;
-    /* A sentinel that has restarted takes the master for new. One more answer may correct it. */
+    /* A restarted sentinel reports a recent promotion. Another's answer may correct the date. */
     const bool is_clear = has_majority && date_promotion(witnesses, &chosen->master) <=
                                               millis_max(sentinels->promoted_at, now->time - HOUR);
     const millis waits_from = is_connected ? sentinels->asked_at : sentinels->first_answer_at;

@@ -1,6 +1,6 @@
 /* Keeps a channel pointed at the master that most sentinels name.
  *
- * All are asked before each connection, and again before requests on a standing one: after a
+ * All sentinels are asked before each connection, and again before requests on an open one: after a
  * failover the old master goes on accepting writes for some 10 s. */
 #pragma once
 

@@ -87,8 +87,8 @@ static bool await_replicas(struct voucher *voucher, struct channel *channel,
         return true;
     if (!count_replicas(voucher, channel, exchange))
         return false;
-    /* A replica that has just been promoted disconnects. Waiting for it all the same lets the
-     * news reach the other masters. Sentinels know of a failover before it happens. */
+    /* In a cluster, a disconnected replica may just have been promoted. Waiting for it gives the
+     * other masters time to learn that. Sentinels know of a failover before it happens. */
     const bool is_for_connected = voucher->sentinels && exchange->assurance == ASSURANCE_REPLICATED;
     const size_t wanted = is_for_connected ? replication->connected : promotable(voucher);
     if (!wanted)

@@ -29,7 +29,7 @@ struct witness {
     bool is_twin;          /* the same server as an earlier witness, at another address */
     size_t awaited;        /* responses */
     millis asked_at;
-    struct testimony draft; /* while its parts come in */
+    struct testimony draft; /* built from several replies */
     struct testimony testimony;
     struct fault fault; /* why there is no testimony */
 };

@@ -135,7 +135,7 @@ void connection_flush(struct connection *connection)
         free(out->bytes);
         *out = (struct buffer){0};
     }
-    /* A server that hangs up on us has often said why first. */
+    /* A server often sends an error before it hangs up, so that is read first. */
     if (connection->fault.kind == FAULT_TRANSIENT)
         receive(connection);
 }

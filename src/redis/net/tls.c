@@ -28,7 +28,7 @@ static const char *reason_of(unsigned long error)
     return reason ? reason : "unknown error";
 }
 
-/* Nobody is there to answer a prompt. */
+/* OpenSSL would prompt for a passphrase, but under cron nobody can answer. */
 static int no_passphrase(char *buffer, int size, int writing, void *data)
 {
     (void)size, (void)writing, (void)data;
@@ -41,11 +41,12 @@ static bool load_authorities(const char *path)
 {
     if (!path) {
         /* The hashed folder reads one certificate; parsing the bundle takes five times as long as
-         * all the rest of a run. So the bundle is read only if the folder falls short. */
+         * all the rest of a run. So the bundle is read only if the folder cannot verify a server.
+         */
         bundle_in_reserve = true;
         return openssl.SSL_CTX_set_default_verify_dir(context);
     }
-    /* Each certificate there is trusted as it stands, even if it is not a root. */
+    /* Every certificate that the user names is trusted, even if it is not a root. */
     openssl.X509_VERIFY_PARAM_set_flags(openssl.SSL_CTX_get0_param(context),
                                         X509_V_FLAG_PARTIAL_CHAIN);
     struct stat status;
