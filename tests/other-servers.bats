@@ -81,6 +81,8 @@ exercise_outage() {
 @test "kvrocks: the operator's modes" {
     start_kvrocks
     exercise_operator_modes
+    run redlock-run --check
+    refute_says appendonly
 }
 
 @test "twemproxy: runs, ticks, waits, slots and steps" {

@@ -9,6 +9,7 @@ hang_up [TEXT]         after the first request
 flood HEAD UNIT        HEAD, then UNIT without end
 drip HEAD UNIT         likewise, twenty times a second
 quote                  an error that repeats the request, as Redis does for an unknown command
+alert NUMBER           answers each TLS client with that fatal alert, and prints "alert"
 note_sni CERT KEY      prints the server name that each TLS client asks for
 
 Texts take backslash escapes, and PORT stands for the impostor's own.
@@ -60,6 +61,12 @@ def flood(client, head, unit):
 def quote(client):
     for words in requests(client):
         client.sendall(b"-ERR unknown command, with args: %s\r\n" % b" ".join(words[:3])[:60])
+
+
+def alert(client, number):
+    client.recv(65536)
+    print("alert", flush=True)
+    client.sendall(bytes([21, 3, 3, 0, 2, 2, int(number)]))
 
 
 def note_sni(client, certificate, key):

@@ -1,6 +1,7 @@
 /*
  * Preloaded, this answers getaddrinfo() from the file $FAKE_HOSTS, and never asks a name server.
- * Each line is "NAME ADDRESS", in the order to be returned. The address "never" blocks for ever.
+ * Each line is "NAME ADDRESS", in the order to be returned. The address "never" blocks for ever,
+ * and "slow" adds 5 s, as a dead first name server does.
  * names.bash builds and loads it.
  */
 #include <dlfcn.h>
@@ -35,7 +36,10 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
             continue;
         while (strcmp(address, "never") == 0)
             pause();
-        look_up_number(address, service, req, tail);
+        if (strcmp(address, "slow") == 0)
+            sleep(5);
+        else
+            look_up_number(address, service, req, tail);
         while (*tail)
             tail = &(*tail)->ai_next;
     }

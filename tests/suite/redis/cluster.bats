@@ -169,3 +169,19 @@ was_told_to_try_again() {
     run redlock-run --list --redis-timeout 1s
     assert_status 69
 }
+
+cluster_is_down_at() {
+    [[ $(redis_at "$1" CLUSTER INFO) == *cluster_state:fail* ]]
+}
+
+@test "a cluster that allows reads while it is down is tried again until it is up" {
+    start_redis --cluster-enabled yes --cluster-allow-reads-when-down yes
+    redis CLUSTER ADDSLOTS {1..16383}
+    assert cluster_is_down_at "$PORT"
+    spawn patient redlock-run -w forever job true
+    assert_refuses 69 --redis-timeout 1s
+    assert_says 'cluster is down'
+    redis CLUSTER ADDSLOTS 0
+    await patient
+    assert_status 0
+}

@@ -136,3 +136,34 @@ hold_and_replicate() {
     assert_refuses 77 --sentinel-user nobody --sentinel-password-file password
     assert_says --sentinel-user
 }
+
+counts_as_down() {
+    (($(redis_at "${SENTINEL_PORTS[0]}" SENTINEL SENTINELS main | grep -c s_down) == $1))
+}
+
+@test "dead servers that the sentinels still count are named, with the remedy" {
+    start_sentinel
+    servers kill "${SENTINEL_PORTS[2]}" "${PORTS[1]}"
+    wait_for counts_as_down 1
+    run redlock-run --check
+    assert_status 0
+    assert_says warning '2 of 3 sentinels' '0 of 1 replicas' 'SENTINEL RESET'
+
+    servers kill "${SENTINEL_PORTS[1]}"
+    assert_refuses 69 --redis-timeout 2s
+    assert_says '1 of 3 sentinels' '0 of 1 replicas' 'SENTINEL RESET'
+    redis_at "${SENTINEL_PORTS[0]}" SENTINEL RESET main
+    assert_grants
+}
+
+@test "one sentinel that knows no master does not make an outage of the others final" {
+    start_sentinel
+    redis_at "${SENTINEL_PORTS[0]}" SENTINEL REMOVE main
+    servers kill "${SENTINEL_PORTS[@]:1}"
+    spawn patient redlock-run -w forever job true
+    assert_refuses 69 --redis-timeout 1s
+    assert_says 'knows no master'
+    servers restart "${SENTINEL_PORTS[@]:1}"
+    await patient
+    assert_status 0
+}

@@ -75,3 +75,34 @@ setup() {
     await two
     assert_status 125
 }
+
+has_been_asked() {
+    (($(proxy connections) >= $1))
+}
+
+@test "a login that the service cannot check now is tried again, then 69 with its words" {
+    redis CONFIG SET requirepass hunter2
+    export REDLOCK_PASSWORD=hunter2
+    proxy reject AUTH ERR service is not available
+    assert_refuses 69 --redis-timeout 500ms
+    assert_says 'service is not available'
+
+    proxy clear
+    spawn patient redlock-run -w forever job true
+    wait_for has_been_asked 2
+    proxy resume
+    await patient
+    assert_status 0
+
+    proxy reject AUTH ERR invalid password
+    assert_refuses 77 -w forever
+}
+
+@test "--check gives no advice on a setting that the server does not have" {
+    run redlock-run --check
+    assert_says appendonly
+    proxy hide_info aof_enabled
+    run redlock-run --check
+    assert_status 0
+    refute_says appendonly
+}

@@ -221,3 +221,28 @@ hash_authority_into() {
     assert_grants --tls-ca "$CERTIFICATES/odd.crt"
     assert_refuses 77 --tls-ca "$CERTIFICATES/server.crt"
 }
+
+@test "a name with a final dot is verified, and sent as SNI, without it" {
+    serve_certificate DNS:redis.test
+    name_host redis.test. 127.0.0.1
+    name_host other.test. 127.0.0.1
+    assert_grants --url "rediss://redis.test.:$PORT"
+    assert_refuses 77 --url "rediss://other.test.:$PORT"
+
+    start_impostor note_sni "$CERTIFICATES"/odd.{crt,key}
+    assert_refuses 69 --url "rediss://redis.test.:$IMPOSTOR_PORT"
+    assert grep -qx 'SNI redis.test' impostor.out
+}
+
+@test "an alert of the server's own trouble is tried again, and one that rejects us is not" {
+    unset REDLOCK_TLS_CA
+    start_impostor alert 80
+    assert_refuses 69 --redis-timeout 2s --url "rediss://127.0.0.1:$IMPOSTOR_PORT"
+    assert_says 'internal error'
+    assert test "$(grep -c alert impostor.out)" -ge 2
+    signal impostor TERM
+    await impostor
+
+    start_impostor alert 48
+    assert_refuses 77 -w forever --url "rediss://127.0.0.1:$IMPOSTOR_PORT"
+}
