@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
-#include "lock/generated.h"
+#include "script/members.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,11 +16,17 @@
         MEMBERS_##type(GET)                                                                        \
     }
 
-static const char *const operations[] = {
-    [OPERATION_ACQUIRE] = "acquire",   [OPERATION_HOLD] = "hold",   [OPERATION_RELEASE] = "release",
-    [OPERATION_WITHDRAW] = "withdraw", [OPERATION_TOKEN] = "token", [OPERATION_REVOKE] = "revoke",
-    [OPERATION_INSPECT] = "inspect",   [OPERATION_SYNC] = "sync",   [OPERATION_PAUSE] = "pause",
-    [OPERATION_FORGET] = "forget",     [OPERATION_WAKE] = "wake",
+enum {
+    ALONE,
+    IN_QUORUM
+};
+
+static const struct script {
+    const char *operation;
+    const char *digest;
+    const char *text;
+} scripts[OPERATION_COUNT][2] = {
+#include "script/scripts.h"
 };
 
 static void put_member(struct buffer *json, const char *name, const char *value)
@@ -112,11 +118,12 @@ static void put_request(struct buffer *json, const struct request *request)
     PUT_REQUEST(SYNC, sync)
 }
 
-static char *to_json(const struct request *request)
+static char *to_json(const char *operation, const struct request *request)
 {
     struct buffer json = {0};
+    /* The script does not need its own name, but whoever reads MONITOR or SLOWLOG does. */
     buffer_add_text(&json, "{\"operation\":\"");
-    buffer_add_text(&json, operations[request->operation]);
+    buffer_add_text(&json, operation);
     buffer_add_text(&json, "\"");
     put_caller(&json, &request->caller);
     put_request(&json, request);
@@ -141,8 +148,10 @@ struct command codec_encode(const struct request *request)
         *word++ = text;
         return (struct command){.words = words, .blocks_for = request->sleep.timeout};
     }
+    const struct script *script =
+        &scripts[request->operation][request->caller.via == ABSENT ? ALONE : IN_QUORUM];
     *word++ = request->is_read_only ? "EVALSHA_RO" : "EVALSHA";
-    *word++ = SCRIPT_DIGEST;
+    *word++ = script->digest;
     *word++ = key_count;
     *word++ = keys->lock;
     *word++ = keys->state;
@@ -153,8 +162,8 @@ struct command codec_encode(const struct request *request)
     for (size_t i = 0; i < request->wake_keys.count; i++)
         *word++ = request->wake_keys.all[i];
     format_into(key_count, sizeof key_count, "%td", word - words - 3);
-    *word = text = to_json(request);
-    return (struct command){.words = words, .script = SCRIPT_TEXT};
+    *word = text = to_json(script->operation, request);
+    return (struct command){.words = words, .script = script->text};
 }
 
 static void get_int64_t(const redisReply *reply, const char *name, int64_t *into)

@@ -1,8 +1,8 @@
 /* What we ask the script, and what it answers.
  *
- * This file is the one definition of both sides: lua/messages.awk reads it, and gives the codec and
+ * This file is the one definition of both sides: script/messages.awk reads it, and gives the codec and
  * the script the same names. So keep to one member a line. An operation's structs are named after
- * its file in lua/ops/. A member that is NULL, false or ABSENT is nil in Lua, and the other way
+ * its file in script/ops/. A member that is NULL, false or ABSENT is nil in Lua, and the other way
  * round.
  */
 #pragma once
@@ -10,7 +10,7 @@
 #include "lock/keys.h"
 #include "lock/record.h"
 
-#define LAYOUT "1"
+#define LAYOUT 1
 #define HISTORY_LENGTH 100
 #define MAX_SLOTS 1024
 #define EXIT_LOST 125

@@ -1,17 +1,14 @@
-# Embeds the Lua script in the program, and checks it.
+# Embeds the Lua scripts in the program, and checks them.
 
-SCRIPTS = $(BUILD)/lock/generated.h
+SCRIPTS = $(BUILD)/script/scripts.h
 
-$(SCRIPTS): src/lock/record.h src/lock/messages.h $(wildcard src/script/*.* src/script/*/*.lua) \
-		src/script/embed
-	@mkdir -p $(@D)
+$(SCRIPTS): src/lock/record.h src/lock/messages.h src/script/embed \
+		$(wildcard src/script/*.* src/script/*/*.lua src/script/*/*/*.lua)
 	sh src/script/embed $(@D)
 
 $(BUILD)/lock/codec.o: $(SCRIPTS)
 
-# The joined script is checked too, as that is what Redis runs.
 .PHONY: lint-lua
-lint-lua: $(SCRIPTS)
+lint-lua:
 	luacheck --quiet src
-	luacheck --quiet --no-max-line-length $(BUILD)/lock/script.lua
 	shellcheck src/script/embed

@@ -1,5 +1,9 @@
-# Reads the C headers that define the messages. Writes the lists that the codec needs to the file
-# `header`, and tells link.awk of each member and constant.
+# Reads the C headers that define the messages. Writes out/members.h for the codec, and the modules
+# `constants` and `verdict` for the script. Tells check.awk which names exist.
+
+BEGIN {
+    header = out "/members.h"
+}
 
 # An origin or a run lends its members to the struct around it.
 function take_member(type, name,    count, inner, i) {
@@ -17,18 +21,18 @@ function add_member(name) {
     members[struct] = members[struct] " " name
 }
 
-function add_constant(name, value) {
-    defined[name] = 1
-    spelling[name] = value
+function add_constant(module, name, value) {
+    defined[module "." name] = 1
+    constants[module] = constants[module] name " = " value ", "
 }
 
 FILENAME ~ /\.h$/ {
     sub(/ *\/\*.*/, "")
     if ($1 == "#define" && NF == 3 && $3 ~ /^["0-9]/) {
-        add_constant("constants." $2, $3)
+        add_constant("constants", $2, $3)
     } else if ($1 ~ /^VERDICT_[A-Z_]+,$/) {
         name = substr($1, 9, length($1) - 9)
-        add_constant("verdict." name, "'" name "'")
+        add_constant("verdict", name, "'" name "'")
         verdict_names = verdict_names " \"" name "\","
     } else if ($0 ~ /^struct [a-z_]+ \{$/) {
         struct = $2
@@ -46,4 +50,6 @@ FILENAME ~ /\.h$/ {
 
 END {
     print "#define VERDICT_NAMES" verdict_names >header
+    for (module in constants)
+        print "return {" constants[module] "}" >(out "/generated/" module ".lua")
 }

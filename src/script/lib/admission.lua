@@ -1,8 +1,8 @@
 -- Whether the present holders admit the caller: one rule for plain locks, slots and shared holders.
 
 local caller = require 'caller'
-local census = require 'census'
 local clock = require 'clock'
+local holders = require 'holders'
 local key = require 'key'
 
 local admission = {}
@@ -16,21 +16,22 @@ end
 
 -- How many more like the caller there is room for. Holders admit only their own kind.
 function admission.vacancies(reclaims_expired)
-    local holder = census.first()
+    local holder = holders.first()
     if not holder then
         return (not key.value or reclaims_expired and is_expired_stamp()) and caller.limit or 0
     elseif holder.shared ~= caller.shared or holder.limit ~= caller.limit then
         return 0
-    elseif census.count() < caller.limit then
-        census.vacant_slot()
+    elseif holders.count() < caller.limit then
+        -- This checks the index against the entry in that slot.
+        holders.vacant_slot()
     end
-    return caller.limit - census.count()
+    return caller.limit - holders.count()
 end
 
 -- Whether a running wrapper among `ids` holds the lock.
 function admission.is_held_by_any(ids)
     for id in (ids or ''):gmatch('%x+') do
-        if (census.find(id) or {}).kind == 'run' then
+        if (holders.find(id) or {}).kind == 'run' then
             return true
         end
     end

@@ -9,11 +9,11 @@ local asks = {}
 
 function asks.note_schedule(expression, zone, next_due)
     -- A node that still waits for an earlier tick must not make a later one look unasked.
-    local stored = state.decode(state.get('schedule') or '') or {}
+    local stored = state.peek('schedule') or {}
     if stored.expression == expression and stored.zone == zone then
         next_due = math.max(next_due, tonumber(stored.next_due) or 0)
     end
-    state.save('schedule',
+    state.set('schedule',
                {expression = expression, zone = zone, next_due = next_due, at = clock.now})
 end
 
@@ -22,12 +22,12 @@ function asks.note_unrun(has_given_up)
     if not caller.tick then
         return
     end
-    local unrun, fence = state.load('unrun'), state.get('fence')
+    local unrun, fence = state.get('unrun'), state.text('fence') or nil
     if not unrun or unrun.fence ~= fence then
         unrun = {fence = fence, since = clock.now}
     end
     unrun.tick, unrun.given_up_at = caller.tick, has_given_up and clock.now or unrun.given_up_at
-    state.save('unrun', unrun)
+    state.set('unrun', unrun)
 end
 
 return asks

@@ -18,4 +18,9 @@ function clock.digits(number)
     return string.format('%.0f', number)
 end
 
+-- The time until `instant`: 0 if it has passed, and false if it never comes.
+function clock.time_left(instant)
+    return instant < clock.FOREVER and math.max(instant - clock.now, 0)
+end
+
 return clock

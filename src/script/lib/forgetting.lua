@@ -1,53 +1,49 @@
--- Dropping a retired lock's past. What keeps jobs safe stays: ticks, a pause, fences and marks.
+-- Dropping a retired lock's past. What keeps jobs safe stays; fields.lua says which that is.
+--
+-- The version of a --forget is a fence: all earlier grants lie below it, and all later ones above.
+-- So a server that hears of it late drops only what came before.
 
-local clock = require 'clock'
+local holders = require 'holders'
+local history = require 'history'
 local state = require 'state'
+local topology = require 'topology'
 
 local forgetting = {}
 
-local function is_number(value)
-    return value:find('^%d+$') and tonumber(value) < 2 ^ 53
+-- A value without a fence of its own is as old as the lock's latest grant.
+function forgetting.is_from_before(version, value)
+    local own_fence = type(value) == 'table' and (value.fence or value.epoch)
+    return (tonumber(own_fence) or state.number('fence')) < version
 end
 
-local function is_tick(value)
-    local tick = state.decode(value)
-    return tick and tonumber(tick.attempt) and tonumber(tick.forget) and tick.run
-end
-
-local function is_pause(value)
-    local pause = state.decode(value)
-    return pause and tonumber(pause.ends) and tonumber(pause.started) and tonumber(pause.version)
-end
-
--- By the first word of a field's name, what its value must be in order to stay.
-local KEPT = {
-    layout = is_number, fence = is_number, over = is_number, settled = is_number,
-    ticks = is_number, tick = is_tick, pause = is_pause, gone = tostring, sure = tostring,
-    unsure = tostring,
-}
-
--- The version of the latest --forget, or 0.
-function forgetting.version()
-    local value = state.get('forgotten')
-    return value and is_number(value) and tonumber(value) or 0
+local function drop_where(is_dropped)
+    for _, field in ipairs(state.matching('*', math.huge)) do
+        local row = state.row_of(field)
+        if is_dropped(row, row and state.peek(field)) then
+            state.set(field, nil)
+        end
+    end
 end
 
 function forgetting.apply(version)
-    for field, value in pairs(state.matching('*', math.huge)) do
-        local is_valid = KEPT[field:match('^%a*')]
-        if not (is_valid and is_valid(value)) then
-            state.delete(field)
+    drop_where(function(row, value)
+        return row and not value
+    end)
+    history.settle(history.settled())
+    for _, holder in ipairs(select(2, holders.all())) do
+        if forgetting.is_from_before(version, holder) then
+            holders.delete(holder)
+            topology.note_lapse(holder)
         end
     end
-    state.set('forgotten', clock.digits(version))
-    state.set('hidden', '1')
-end
-
--- A lock that is asked for again is listed again.
-function forgetting.unhide()
-    if state.get('hidden') then
-        state.delete('hidden')
+    drop_where(function(row, value)
+        return not (row and row.is_kept) and forgetting.is_from_before(version, value)
+    end)
+    if forgetting.is_from_before(version) then
+        state.set('hidden', '1')
+        state.set('fence', version)
     end
+    state.set('forgotten', version)
 end
 
 return forgetting

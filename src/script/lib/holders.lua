@@ -1,140 +1,164 @@
--- Who holds the lock. A holder's entry outlives its lease, as the evidence that it vanished.
+-- Who holds the lock, at a cost that does not grow with their number.
+--
+-- A lock with many holders has an index: one string with a cell for each slot, which has the start
+-- of its holder's id. The index is only a cache. It is made anew when a lease may have lapsed.
 
-local caller = require 'caller'
 local clock = require 'clock'
 local constants = require 'constants'
-local history = require 'history'
+local entries = require 'entries'
 local key = require 'key'
 local state = require 'state'
 
 local holders = {}
 
-local entries = {}
+local CELL = 4
+local VACANT = '----'
+local LONGEST_TRUST = 5000
 
--- Shared holders have slots too, which are private to each server. Their fields are their own, so
--- that release 1.0.0 takes their key for another program's.
-local function field_of(slot, is_shared)
-    return (is_shared and 'shared:' or 'holder:') .. slot
-end
+local cells, count, next_lapse
+local lapsed = {}
 
--- The field that says how many slots there are.
-function holders.extent_field(is_shared)
-    return is_shared and 'shared-slots' or 'slots'
-end
+holders.is_live = entries.is_live
+holders.marker = entries.marker
 
+-- The entry in a slot, live or not.
 function holders.at(slot, is_shared)
-    local field = field_of(slot, is_shared)
-    entries[field] = entries[field] or state.load(field)
-    return entries[field]
+    return state.get(entries.field(slot, is_shared))
 end
 
-function holders.save(holder)
-    local field = field_of(holder.slot, holder.shared)
-    entries[field] = holder
-    state.save(field, holder)
+local function live_holder_at(position)
+    local holder = holders.at((position - 1) / CELL + 1, key.value == constants.SHARED_MARKER)
+    return holder and entries.is_live(holder) and holder or nil
 end
 
-function holders.delete(holder)
-    local field = field_of(holder.slot, holder.shared)
-    entries[field] = nil
-    state.delete(field)
-end
-
--- The value of the plain key while a holder, or the caller, is one of many.
-function holders.marker(holder)
-    local marker = holder.shared and constants.SHARED_MARKER or constants.SLOTS_MARKER
-    return holder.limit > 1 and marker
-end
-
-function holders.is_live(holder)
-    if holder.limit > 1 then
-        return key.value == holders.marker(holder) and holder.expires > clock.now
-    end
-    return key.value and redis.sha1hex(key.value) == holder.digest
-end
-
--- Up to this many slots, asking for each by name is cheaper than a scan of the hash.
-local FEW_SLOTS = 32
-
--- The slots that may have an entry, in order. Their entries are read in one call.
-local function slots_in_use(is_shared)
-    local extent = math.max(state.number(holders.extent_field(is_shared)), is_shared and 0 or 1)
-    extent = math.min(extent, constants.MAX_SLOTS)
-    local found = extent > FEW_SLOTS and state.matching_if_small(field_of('*', is_shared), extent)
-    local slots, fields = {}, {}
-    if found then
-        for field in pairs(found) do
-            local slot = tonumber(field:match(':([1-9]%d*)$') or math.huge)
-            slots[#slots + 1] = slot <= extent and slot or nil
+-- Reads every entry, and makes the index anew. Returns the live holders, and the lapsed ones.
+function holders.all()
+    local live, all_lapsed = entries.survey()
+    local list = {}
+    lapsed, count, next_lapse = all_lapsed, #live, clock.now + LONGEST_TRUST
+    for _, holder in ipairs(live) do
+        for slot = #list + 1, holder.slot - 1 do
+            list[slot] = VACANT
         end
-        table.sort(slots)
-        return slots
+        list[holder.slot] = holder.run:sub(1, CELL)
+        next_lapse = math.min(next_lapse, holder.expires)
     end
-    for slot = 1, extent do
-        slots[slot], fields[slot] = slot, field_of(slot, is_shared)
-    end
-    if #fields > 1 then
-        state.fetch(fields)
-    end
-    return slots
-end
-
-local function survey(is_shared, live, lapsed)
-    for _, slot in ipairs(slots_in_use(is_shared)) do
-        local holder = holders.at(slot, is_shared)
-        if holder then
-            table.insert(holders.is_live(holder) and live or lapsed, holder)
-        end
-    end
-end
-
--- Returns the live holders and the lapsed ones, each in the order of their slots. This reads every
--- entry; census.lua answers the common questions without that.
-function holders.survey()
-    local live, lapsed = {}, {}
-    survey(false, live, lapsed)
-    if state.get('shared-slots') then
-        survey(true, live, lapsed)
-    end
+    cells = table.concat(list)
     return live, lapsed
 end
 
-function holders.find(list, field, value)
-    for _, holder in ipairs(list) do
-        if holder[field] == value then
+local function is_current(head, stored)
+    return type(head.count) == 'number' and type(head.next_lapse) == 'number' and head.count > 0 and
+               #stored % CELL == 0 and #stored >= head.count * CELL and head.next_lapse > clock.now
+end
+
+local function load()
+    if cells then
+        return
+    end
+    local head = key.has_many_holders() and state.peek('census')
+    local stored = head and state.get('cells')
+    if stored and is_current(head, stored) then
+        cells, count, next_lapse = stored, head.count, head.next_lapse
+    else
+        holders.all()
+    end
+end
+
+table.insert(state.before_storing, function()
+    if cells and key.has_many_holders() then
+        state.set('census', {count = count, next_lapse = next_lapse})
+        state.set('cells', cells)
+    end
+end)
+
+-- Any live holder, or nil.
+function holders.first()
+    load()
+    local position = cells:find('[^-]')
+    return position and (live_holder_at(position) or holders.all()[1])
+end
+
+function holders.count()
+    load()
+    return count
+end
+
+-- The live holder with this id, or nil.
+function holders.find(id)
+    load()
+    local position = 0
+    repeat
+        position = cells:find(id:sub(1, CELL), position + 1, true)
+        local holder = position and position % CELL == 1 and live_holder_at(position)
+        if holder and holder.run == id then
+            return holder
+        end
+    until not position
+end
+
+-- The lapsed holders, if this call has had to read all entries. Otherwise a later call finds them.
+function holders.lapsed()
+    load()
+    return lapsed
+end
+
+function holders.find_lapsed(id)
+    for _, holder in ipairs(holders.lapsed()) do
+        if holder.run == id then
             return holder
         end
     end
 end
 
--- The entry that the caller would have. A fence is stored as text, since cjson would round it.
-function holders.from_caller()
-    local started = clock.now - caller.age
-    return {
-        run = caller.id, seq = caller.seq, digest = redis.sha1hex(caller.token),
-        limit = caller.limit, slot = caller.slot, kind = caller.kind, via = caller.via,
-        host = caller.host, pid = caller.pid, user = caller.user, program = caller.program,
-        tick = caller.tick, tick_field = caller.tick_field, tick_memory = caller.tick_memory,
-        fence = caller.fence and clock.digits(caller.fence), attempt = caller.attempt,
-        note = caller.note, waited = caller.waited, shared = caller.shared,
-        sequence = caller.sequence and clock.digits(caller.sequence),
-        is_extra = caller.is_extra, is_collecting = caller.is_collecting,
-        started = started, kept_until = started + caller.min_hold,
-    }
+-- No lease ends before this.
+function holders.next_lapse()
+    load()
+    return next_lapse
 end
 
-function holders.describe(holder)
-    local description = history.record_of(holder, nil, nil, clock.now - holder.started)
-    description.silent_for = clock.now - holder.renewed
-    description.expires_in = holder.expires < clock.FOREVER and
-                                 math.max(holder.expires - clock.now, 0)
-    return description
+-- The lowest slot without a live holder. This also corrects an index that has missed one there.
+function holders.vacant_slot()
+    load()
+    local position = cells:find('-', 1, true) or #cells + 1
+    if live_holder_at(position) then
+        holders.all()
+        position = cells:find('-', 1, true) or #cells + 1
+    end
+    return (position - 1) / CELL + 1
 end
 
--- For a key with no holder's entry behind it.
-function holders.describe_foreign()
-    return {kind = 'foreign', value = key.value:sub(1, 80), digest = redis.sha1hex(key.value),
-            expires_in = key.time_left()}
+local function set_cell(slot, cell)
+    load()
+    local before = cells:sub(1, (slot - 1) * CELL)
+    local old = cells:sub(#before + 1, slot * CELL)
+    count = count + (cell ~= VACANT and 1 or 0) - (old ~= VACANT and old ~= '' and 1 or 0)
+    cells = before .. VACANT:rep(slot - 1 - #before / CELL) .. cell .. cells:sub(slot * CELL + 1)
+end
+
+-- For a lock without entries: later calls need not look at the slots that it once had.
+function holders.shrink()
+    state.set('slots', 1)
+    state.set('shared-slots', state.get('shared-slots') and 0)
+end
+
+-- Counts a new holder, whose slot has no entry. holders.save() must follow.
+function holders.add(holder)
+    set_cell(holder.slot, holder.run:sub(1, CELL))
+    local field = entries.extent_field(holder.shared)
+    state.set(field, math.max(state.number(field), holder.shared and holder.slot or holder.limit))
+end
+
+function holders.save(holder)
+    state.set(entries.field(holder.slot, holder.shared), holder)
+    next_lapse = next_lapse and math.min(next_lapse, holder.expires)
+end
+
+function holders.delete(holder)
+    if entries.is_live(holder) then
+        set_cell(holder.slot, VACANT)
+    end
+    state.set(entries.field(holder.slot, holder.shared), nil)
 end
 
 return holders

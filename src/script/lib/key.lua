@@ -1,47 +1,52 @@
 -- The lock's plain key, which application code may share with us.
 
 local clock = require 'clock'
+local constants = require 'constants'
 
 local key = {}
 
 local name = KEYS[1]
-
 -- No token is this long, since it comes from a command line.
 local LONGEST_VALUE = 256 * 1024
 
--- The ACL of release 1.0.0 has no STRLEN, and a denial would be logged with every request.
-local function length()
-    local may_ask = not redis.acl_check_cmd or redis.acl_check_cmd('STRLEN', name)
-    return may_ask and tonumber(redis.pcall('STRLEN', name)) or 0
-end
+key.NOT_A_STRING = '(not a string)'
 
--- Reading a huge value would stall Redis, so its start and its length stand in for it.
 local function read()
-    local size = length()
-    if size > LONGEST_VALUE then
+    local size = redis.pcall('STRLEN', name)
+    if type(size) == 'table' then
+        -- Any error but WRONGTYPE must end the script, so the call is repeated to raise it.
+        return size.err:find('WRONGTYPE') and key.NOT_A_STRING or redis.call('STRLEN', name)
+    elseif size > LONGEST_VALUE then
+        -- Reading a huge value would stall Redis, so its start and its length stand in for it.
         return redis.call('GETRANGE', name, 0, 99) .. size
     end
-    local value = redis.pcall('GET', name)
-    if type(value) == 'table' then
-        -- Any error but WRONGTYPE must end the script, so the call is repeated to raise it.
-        return value.err:find('WRONGTYPE') and '(not a string)' or redis.call('GET', name)
-    end
-    return value
+    return redis.call('GET', name)
 end
 
 -- False while the key does not exist.
 key.value = read()
 
+local time_left
+
 -- As PTTL: -1 if the key never expires, and -2 if there is none.
 function key.time_left()
-    return key.value and redis.call('PTTL', name) or -2
+    if not key.value then
+        return -2
+    end
+    time_left = time_left or redis.call('PTTL', name)
+    return time_left
+end
+
+function key.has_many_holders()
+    return key.value == constants.SLOTS_MARKER or key.value == constants.SHARED_MARKER
 end
 
 function key.expire_at(expires)
-    if expires >= clock.FOREVER then
-        redis.call('PERSIST', name)
+    time_left = expires < clock.FOREVER and expires - clock.now or -1
+    if expires < clock.FOREVER then
+        redis.call('PEXPIRE', name, clock.digits(time_left))
     else
-        redis.call('PEXPIRE', name, clock.digits(expires - clock.now))
+        redis.call('PERSIST', name)
     end
 end
 
@@ -54,8 +59,8 @@ function key.create(value, expires)
     if key.value then
         key.delete()
     end
-    redis.call('SET', name, value, 'NX', 'PX', clock.digits(expires - clock.now))
-    key.value = value
+    key.value, time_left = value, expires - clock.now
+    redis.call('SET', name, value, 'NX', 'PX', clock.digits(time_left))
     if expires >= clock.FOREVER then
         key.expire_at(expires)
     end

@@ -1,22 +1,41 @@
 -- Beginning, extending and ending a holder's lease, with the plain key kept in step.
 
 local caller = require 'caller'
-local census = require 'census'
 local clock = require 'clock'
 local constants = require 'constants'
-local endings = require 'endings'
 local history = require 'history'
 local holders = require 'holders'
 local key = require 'key'
 local queue = require 'queue'
+local records = require 'records'
 local state = require 'state'
 local ticks = require 'ticks'
+local topology = require 'topology'
 
 local leases = {}
+
+-- With more holders than this, reading them all costs more than a key that outlasts them a little.
+local FEW_HOLDERS = 16
 
 -- The value that the plain key has while the caller holds the lock.
 function leases.value()
     return holders.marker(caller) or caller.token
+end
+
+-- Stores the holder, and has the key hold `value` for at least as long.
+function leases.put(holder, value)
+    holders.save(holder)
+    -- The key of a lock with many holders lasts as long as the last of them.
+    local left = holder.limit > 1 and key.time_left()
+    if key.value ~= value then
+        key.create(value, holder.expires)
+        -- With their key, other holders may have come back to life.
+        if left and holders.lapsed()[1] then
+            holders.all()
+        end
+    elseif not left or (left >= 0 and clock.now + left < holder.expires) then
+        key.expire_at(holder.expires)
+    end
 end
 
 -- Gives the caller's holder a full ttl from now.
@@ -25,54 +44,43 @@ function leases.extend(holder)
     if holder.renewal and holder.run == caller.id then
         return
     end
-    holder.renewed = clock.now
+    local expires = math.max(clock.now + caller.ttl, holder.kept_until)
     if holder.tentative then
-        holder.expires = clock.now + math.min(caller.ttl, constants.CLAIM_LIFE)
-    else
-        local expires = math.max(clock.now + caller.ttl, holder.kept_until)
-        holder.expires = math.min(expires, clock.FOREVER)
+        expires = clock.now + math.min(caller.ttl, constants.CLAIM_LIFE)
     end
+    holder.renewed, holder.expires = clock.now, math.min(expires, clock.FOREVER)
     leases.put(holder, holders.marker(holder) or caller.token)
 end
 
--- Stores the holder, and has the key hold `value` for at least as long.
-function leases.put(holder, value)
-    holders.save(holder)
-    census.note_expiry(holder.expires)
-    -- The key of a lock with many holders lasts as long as the last of them.
-    local left = holder.limit > 1 and key.time_left()
-    if key.value ~= value then
-        key.create(value, holder.expires)
-        -- With their key, other holders may have come back to life.
-        if left and census.lapsed()[1] then
-            census.recount()
+-- Clears a lapsed or superseded holder away, and puts on record that it vanished.
+function leases.retire(holder)
+    holders.delete(holder)
+    topology.note_lapse(holder)
+    local record = holder.run ~= caller.id and records.of_vanished(holder)
+    if record then
+        history.add(record)
+        if ticks.is_run_by(holder) then
+            ticks.mark(holder, holder.revoked and 'done' or 'open', holder.expires)
         end
-    elseif not left or (left >= 0 and clock.now + left < holder.expires) then
-        key.expire_at(holder.expires)
     end
 end
 
 -- Makes room for a new holder, whose slot must have no live one. A shared holder is given a slot.
 function leases.admit(holder)
-    holder.slot = not holder.shared and holder.slot or census.vacant_slot()
+    holder.slot = not holder.shared and holder.slot or holders.vacant_slot()
     local previous = holders.at(holder.slot, holder.shared)
     if previous then
         leases.retire(previous)
     end
-    census.add(holder)
-    local extent_field = holders.extent_field(holder.shared)
-    local extent = holder.shared and holder.slot or holder.limit
-    if extent > state.number(extent_field) then
-        state.set(extent_field, tostring(extent))
-    end
+    holders.add(holder)
 end
 
--- Makes a tentative claim final.
+-- Makes a grant final.
 function leases.commit(holder)
     local field = holder.shared and 'fence:shared' or 'fence:' .. holder.slot
     holder.tentative = nil
-    state.set(field, clock.digits(math.max(holder.fence, state.number(field))))
-    state.set('fence', clock.digits(math.max(holder.fence, state.number('fence'))))
+    state.set(field, math.max(holder.fence, state.number(field)))
+    state.set('fence', math.max(holder.fence, state.number('fence')))
 end
 
 -- The highest fence granted to anybody who could not hold the lock beside the caller.
@@ -84,25 +92,9 @@ function leases.rival_fence()
     return math.max(state.number('fence:' .. caller.slot), shared)
 end
 
--- Clears a lapsed or superseded holder away.
-function leases.retire(holder)
-    if holders.is_live(holder) then
-        census.remove(holder)
-    end
-    holders.delete(holder)
-    endings.note_lapse(holder)
-    local record = holder.run ~= caller.id and history.vanished(holder)
-    if record then
-        history.add(record)
-        if ticks.is_run_by(holder) then
-            ticks.mark(holder, holder.revoked and 'done' or 'open', holder.expires)
-        end
-    end
-end
-
 -- Shared holders come together, so a waiter behind them needs them all to leave, or a full house.
 local function wake_if_room(holder)
-    local count = census.count()
+    local count = holders.count()
     if count < holder.limit and (not holder.shared or count == 0 or count == holder.limit - 1) then
         queue.wake_head()
     end
@@ -110,9 +102,9 @@ end
 
 -- After a change to `holder`: makes the key last as long as the live holders do, and wakes a waiter
 -- if there is room.
-function leases.settle(holder)
+function leases.adjust_key(holder)
     local expires = 0
-    for _, other in ipairs((census.recount())) do
+    for _, other in ipairs((holders.all())) do
         expires = math.max(expires, other.expires)
     end
     if expires > 0 then
@@ -123,19 +115,13 @@ function leases.settle(holder)
     wake_if_room(holder)
 end
 
--- Above this, reading all holders costs more than a key that outlasts them by one lease.
-local FEW = 16
-
 function leases.remove(holder)
     local is_live = holders.is_live(holder)
-    if is_live then
-        census.remove(holder)
-    end
     holders.delete(holder)
-    if is_live and census.count() > FEW and holder.kind == 'run' then
+    if is_live and holders.count() > FEW_HOLDERS and holder.kind == 'run' then
         wake_if_room(holder)
     elseif is_live then
-        leases.settle(holder)
+        leases.adjust_key(holder)
     end
 end
 
@@ -146,17 +132,17 @@ function leases.let_go(holder)
         holders.is_live(holder) then
         holder.kind, holder.expires, holder.tentative = 'min-hold', holder.kept_until, nil
         holders.save(holder)
-        leases.settle(holder)
+        leases.adjust_key(holder)
         return true
     end
     leases.remove(holder)
     return false
 end
 
--- Puts the steps since --acquire on record, as one run.
-function leases.record_steps(holder, outcome, exit_code)
+-- Puts all that happened since --acquire on record, as one run.
+function leases.record_hold(holder, outcome, exit_code)
     if holder.kind == 'acquire' then
-        history.add(history.record_of(holder, outcome, exit_code, clock.now - holder.started))
+        history.add(records.of(holder, outcome, exit_code, clock.now - holder.started))
         ticks.mark(holder, outcome == 'failed' and 'failed' or 'done')
     end
 end

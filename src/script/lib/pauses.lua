@@ -7,7 +7,7 @@ local state = require 'state'
 local pauses = {}
 
 function pauses.latest()
-    return state.load('pause')
+    return state.get('pause')
 end
 
 function pauses.current()
@@ -20,14 +20,14 @@ function pauses.version()
 end
 
 function pauses.save(latest)
-    state.save('pause', latest)
+    state.set('pause', latest)
 end
 
 -- As a holder that may have run out already.
 function pauses.describe(latest)
     return {host = latest.host, user = latest.user, pid = latest.pid, note = latest.note,
             started = latest.started, duration = math.min(latest.ends, clock.now) - latest.started,
-            expires_in = latest.ends < clock.FOREVER and math.max(latest.ends - clock.now, 0)}
+            expires_in = clock.time_left(latest.ends)}
 end
 
 return pauses

@@ -4,6 +4,7 @@
 local caller = require 'caller'
 local clock = require 'clock'
 local constants = require 'constants'
+local reply = require 'reply'
 
 local queue = {}
 
@@ -15,12 +16,11 @@ local function call(...)
     return caller.has_queue and redis.call(...) or {}
 end
 
--- The wake keys that were not declared, which the caller is to wake with another request.
-queue.left_to_wake = {}
-
+-- A wake key that was not declared is left to the caller, who sends another request for it.
 function queue.wake(wake_key)
     if wake_key ~= KEYS[#KEYS] then
-        table.insert(queue.left_to_wake, wake_key)
+        reply.wake_keys = reply.wake_keys or {}
+        table.insert(reply.wake_keys, wake_key)
     else
         queue.push(wake_key)
     end

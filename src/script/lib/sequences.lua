@@ -1,61 +1,49 @@
 -- The highest --sequence that has started, with the run that set it and the number before that.
--- `epoch` is the version of the --forget that it came after.
+-- Each number has the fence of its run, which tells whether a --forget came before or after it.
 
 local caller = require 'caller'
 local clock = require 'clock'
-local forgetting = require 'forgetting'
 local state = require 'state'
 
 local sequences = {}
 
-function sequences.current()
-    return state.load('sequence') or {epoch = clock.digits(forgetting.version())}
-end
-
-local function number_of(entry)
-    return tonumber(entry.number or -1)
+-- -1 for none.
+function sequences.number_of(entry)
+    return tonumber(entry and entry.number or -1)
 end
 
 function sequences.highest()
-    return number_of(sequences.current())
+    return sequences.number_of(state.get('sequence'))
 end
 
 function sequences.is_superseded()
     return caller.sequence and caller.sequence < sequences.highest()
 end
 
--- For a caller that has the lock. Returns whether the highest number has risen.
-function sequences.note_start()
-    local entry = caller.sequence and sequences.current()
-    if entry and entry.run ~= caller.id and caller.sequence >= number_of(entry) then
-        state.save('sequence', {epoch = entry.epoch, number = clock.digits(caller.sequence),
-                                run = caller.id, previous = entry.number})
-        return caller.sequence > number_of(entry)
+-- For the caller's holder. Returns whether the highest number has risen.
+function sequences.note_start(holder)
+    local entry = caller.sequence and (state.get('sequence') or {})
+    if entry and entry.run ~= caller.id and caller.sequence >= sequences.number_of(entry) then
+        state.set('sequence', {
+            number = clock.digits(caller.sequence), run = caller.id, fence = holder.fence,
+            previous = entry.number, previous_fence = entry.fence,
+            epoch = clock.digits(state.number('forgotten')),
+        })
+        return caller.sequence > sequences.number_of(entry)
     end
 end
 
-local function without_run(entry)
-    return {epoch = entry.epoch, number = entry.previous}
+-- The entry as it was before its run.
+function sequences.without_run(entry)
+    return entry.previous and
+               {number = entry.previous, fence = entry.previous_fence, epoch = entry.epoch}
 end
 
 -- For a caller whose command never started.
 function sequences.give_back()
-    local entry = caller.sequence and sequences.current()
+    local entry = caller.sequence and state.get('sequence')
     if entry and entry.run == caller.id then
-        state.save('sequence', without_run(entry))
-    end
-end
-
--- Keeps the higher, another server's or ours. `is_void` tells the runs that never started.
-function sequences.merge(theirs, is_void)
-    local stored = sequences.current()
-    local ours = stored.run and is_void(stored.run) and without_run(stored) or stored
-    theirs = theirs.run and is_void(theirs.run) and without_run(theirs) or theirs
-    local lead = theirs.epoch - ours.epoch
-    local is_ahead = lead > 0 or (lead == 0 and number_of(theirs) > number_of(ours))
-    local best = is_ahead and theirs or ours
-    if best ~= stored then
-        state.save('sequence', best)
+        state.set('sequence', sequences.without_run(entry))
     end
 end
 

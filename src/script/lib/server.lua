@@ -28,10 +28,4 @@ function server.uptime()
     return tonumber(info_field('uptime_in_seconds') or caller.server_uptime_s or '')
 end
 
--- In a quorum, a name that is the same through every URL of this server, so that it gets one vote.
--- Without INFO, the number of the URL through which `holder` first came will do.
-function server.identity(holder)
-    return caller.via and (server.run_id() or holder and holder.via and tostring(holder.via))
-end
-
 return server

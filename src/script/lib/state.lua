@@ -1,202 +1,217 @@
--- The hash that holds all but the plain key and the queue. redlock-run(7) lists its fields.
+-- The hash that holds all but the plain key and the queue. fields.lua lists its fields.
+--
+-- Redis commands are most of what a script costs. So each field is read once, the usual ones
+-- together, and all changes are written at the end.
 
 local caller = require 'caller'
 local clock = require 'clock'
 local constants = require 'constants'
+local fields = require 'fields'
 local key = require 'key'
 
 local state = {}
 
+local DAMAGED = "this lock's stored state is corrupt; --forget clears it"
 local IDLE_LIFE = 90 * 86400000
 local PROVISIONAL_LIFE = 3600000
+-- Lua's unpack() has a limit.
+local MOST_ARGUMENTS = 2000
 
 local name = KEYS[2]
-
--- Calls are what a script costs, so each field is read once, and the usual ones together.
-local known = {}
-local usual = {'layout', 'slots', 'holder:1', 'fence', 'fence:1', 'ticks-until', 'sure', 'over',
-               'pause', 'hidden', 'shared-slots', 'runs', 'gone:' .. (caller.id or ''):sub(1, 1)}
-local values = redis.pcall('HMGET', name, unpack(usual))
-local is_hash = not (values.err or ''):find('WRONGTYPE')
-if values.err and is_hash then
-    redis.call('HMGET', name, unpack(usual))
-end
-for i, field in ipairs(usual) do
-    known[field] = values[i] or false
-end
-
-local CORRUPT = "this lock's stored state is corrupt; --forget clears it"
-
-function state.require_hash()
-    if not is_hash then
-        error(CORRUPT, 0)
-    end
-end
-
--- Calls `read`, and returns false if that fails on what is stored. Redis's own errors, such as a
--- denial, still end the script.
-function state.is_readable(read)
-    local is_done, why = pcall(read)
-    if is_done then
-        return true
-    end
-    why = type(why) == 'string' and why or ''
-    if not (why:find(CORRUPT, 1, true) or why:find('attempt to') or why:find('bad argument')) then
-        read()
-    end
-    return false
-end
-
-state.has_changed = false
-
--- Set by a request that must not make a lock known by merely asking about it.
-state.is_provisional = false
-
--- False if the field does not exist.
-function state.get(field)
-    if known[field] == nil then
-        known[field] = redis.call('HGET', name, field)
-    end
-    return known[field]
-end
+-- By field: the stored text (false if there is none), its value, and whether it has changed.
+local texts, values, changed = {}, {}, {}
+local has_changed, is_hash = false, true
 
 -- Reads many fields in one call, for state.get() to find.
-function state.fetch(fields)
-    for i, value in ipairs(redis.call('HMGET', name, unpack(fields))) do
-        known[fields[i]] = value
+function state.fetch(list)
+    local found = redis.pcall('HMGET', name, unpack(list))
+    if found.err then
+        -- Any error but WRONGTYPE must end the script, so the call is repeated to raise it.
+        is_hash = not found.err:find('WRONGTYPE') and redis.call('HMGET', name, unpack(list))
     end
-end
-
--- A count, a time or a fence; 0 if the field does not exist.
-function state.number(field)
-    local number = tonumber(state.get(field) or 0)
-    if not (number and number >= 0 and number < 2 ^ 53 and number % 1 == 0) then
-        error(CORRUPT, 0)
-    end
-    return number
-end
-
--- The object in `json`, or nil if it is none.
-function state.decode(json)
-    local is_json, object = pcall(cjson.decode, json)
-    return is_json and type(object) == 'table' and object or nil
-end
-
-function state.load(field)
-    local json = state.get(field)
-    return json and (state.decode(json) or error(CORRUPT, 0))
-end
-
--- Ends the script unless `object` has all these members as numbers, or as their digits.
-function state.require_numbers(object, ...)
-    for _, member in ipairs({...}) do
-        if not tonumber(object[member] or '') then
-            error(CORRUPT, 0)
+    for i, field in ipairs(list) do
+        if not changed[field] then
+            texts[field] = found[i] or false
         end
     end
 end
 
-function state.set(field, value)
-    if known[field] ~= value then
-        redis.call('HSET', name, field, value)
-        known[field] = value
+state.fetch({'layout', 'slots', 'holder:1', 'fence', 'fence:1', 'ticks-until', 'sure', 'over',
+             'pause', 'hidden', 'shared-slots', 'runs', 'gone:' .. (caller.id or ''):sub(1, 1),
+             caller.tick_field})
+
+-- The field's row in fields.lua, or nil if this release does not know the field.
+function state.row_of(field)
+    return fields[field] or fields[field:match('^[^:]*')]
+end
+
+-- The field's stored text, or false.
+function state.text(field)
+    if texts[field] == nil then
+        texts[field] = redis.call('HGET', name, field)
     end
-    state.has_changed = true
+    return texts[field]
 end
 
-function state.save(field, object)
-    state.set(field, cjson.encode(object))
+-- The field's value; nil if it is missing or damaged.
+function state.peek(field)
+    if values[field] == nil and is_hash and state.text(field) then
+        values[field] = state.row_of(field).type(texts[field]) or nil
+    end
+    return values[field]
 end
 
-function state.increment(field)
-    known[field] = clock.digits(redis.call('HINCRBY', name, field, 1))
-    return tonumber(known[field])
+-- The field's value; nil if it is missing. Damage ends the script.
+function state.get(field)
+    local value = values[field] or state.peek(field)
+    if not value and (texts[field] or not is_hash) then
+        error(DAMAGED, 0)
+    end
+    return value
 end
 
-function state.delete(field)
-    redis.call('HDEL', name, field)
-    known[field], state.has_changed = false, true
+function state.number(field)
+    return state.get(field) or 0
 end
 
--- Returns the next cursor, and a list of alternating fields and values.
-local function scan(cursor, pattern, count)
-    return unpack(redis.call('HSCAN', name, cursor, 'MATCH', pattern, 'COUNT', count))
+-- Calls `read`, and returns false if that finds damage. Any other error still ends the script.
+function state.is_readable(read)
+    local is_done, problem = xpcall(read, function(problem)
+        return problem
+    end)
+    return is_done or problem ~= DAMAGED and error(problem, 0)
 end
 
--- The fields that match, with their values, up to about `most` of them.
+-- Takes a number, a text or an object. With nil, it deletes the field.
+function state.set(field, value)
+    local text = type(value) == 'table' and cjson.encode(value) or
+                     type(value) == 'number' and clock.digits(value) or value or false
+    changed[field] = changed[field] or texts[field] ~= text or nil
+    texts[field], values[field], has_changed = text, value, true
+end
+
+local function send(command, arguments)
+    for first = 1, #arguments, MOST_ARGUMENTS do
+        local last = math.min(first + MOST_ARGUMENTS - 1, #arguments)
+        redis.call(command, name, unpack(arguments, first, last))
+    end
+end
+
+function state.write_changes()
+    local to_set, to_delete = {}, {}
+    for field in pairs(changed) do
+        local list = texts[field] and to_set or to_delete
+        list[#list + 1] = field
+        list[#list + 1] = texts[field] or nil
+    end
+    send('HSET', to_set)
+    send('HDEL', to_delete)
+    changed = {}
+end
+
+-- One page of the fields that match. Returns their names, and the next cursor or nil.
+function state.scan(pattern, cursor, count)
+    local next_cursor, page = unpack(redis.call('HSCAN', name, cursor or 0, 'MATCH', pattern,
+                                                'COUNT', count))
+    local list = {}
+    for i = 1, #page, 2 do
+        list[#list + 1] = page[i]
+        if not changed[page[i]] then
+            texts[page[i]] = page[i + 1]
+        end
+    end
+    return list, next_cursor ~= '0' and next_cursor or nil
+end
+
+-- The names of the fields that match, up to about `most` of them.
 function state.matching(pattern, most)
-    local found, count, cursor = {}, 0, 0
+    state.write_changes()
+    local all, cursor = {}, nil
     repeat
         local page
-        cursor, page = scan(cursor, pattern, 1000)
-        for i = 1, #page, 2 do
-            found[page[i]], count = page[i + 1], count + 1
+        page, cursor = state.scan(pattern, cursor, 1000)
+        for _, field in ipairs(page) do
+            all[#all + 1] = field
         end
-    until cursor == '0' or count >= most
-    return found
+    until not cursor or #all >= most
+    return all
 end
 
--- The same for all of them; or nil if the hash has more than about `most` fields of any name.
-function state.matching_if_small(pattern, most)
-    local cursor, page = scan(0, pattern, most)
-    local found = {}
-    for i = 1, #page, 2 do
-        found[page[i]], known[page[i]] = page[i + 1], page[i + 1]
-    end
-    return cursor == '0' and found or nil
-end
-
-function state.destroy()
-    redis.call('DEL', name)
-    known, is_hash = {}, true
-end
-
--- Deletes the fields that match and that `is_old`. It looks at a few each time, so that no call is
--- slow, and notes in `cursor_field` how far it has come.
-function state.sweep(cursor_field, pattern, is_old)
-    local cursor, page = scan(state.get(cursor_field) or 0, pattern, 10)
-    for i = 1, #page, 2 do
-        local object = state.decode(page[i + 1])
-        if not object or is_old(object) then
-            state.delete(page[i])
+-- Deletes the fields that match, if they are damaged or their member `expiry` has passed. It looks
+-- at a few each time, so that no call is slow, and notes in `cursor_field` how far it has come.
+function state.sweep(cursor_field, pattern, expiry)
+    local page, cursor = state.scan(pattern, tonumber(state.get(cursor_field) or 0), 10)
+    for _, field in ipairs(page) do
+        if (tonumber((state.peek(field) or {})[expiry]) or 0) < clock.now then
+            state.set(field, nil)
         end
     end
-    state.set(cursor_field, cursor)
+    state.set(cursor_field, cursor or '0')
+end
+
+-- Deletes a key of another type that is in the state's place.
+function state.make_hash()
+    if not is_hash then
+        redis.call('DEL', name)
+        is_hash = true
+    end
 end
 
 function state.is_from_newer_release()
-    return (state.get('layout') or constants.LAYOUT) ~= constants.LAYOUT
+    return (state.peek('layout') or 0) > constants.LAYOUT
 end
 
 -- A replica answers a script that never reaches a write, and its answer may be stale. This write
 -- changes nothing. After it, a server that is out of memory accepts the script's other writes.
 function state.require_master()
+    state.get('layout')
     redis.call('HDEL', name, '')
 end
 
 -- The same, but a server that is out of memory fails too.
 function state.require_master_with_room()
-    known.layout = nil
-    state.set('layout', constants.LAYOUT)
+    state.get('layout')
+    redis.call('HSET', name, 'layout', constants.LAYOUT)
+    texts.layout, has_changed = tostring(constants.LAYOUT), true
 end
 
--- Ends a script that wrote. The state lasts 90 idle days, or as long as a tick, a lease or a
--- pause needs it.
-function state.refresh(has_live_holder)
-    if state.is_provisional and not state.get('layout') then
-        redis.call('PEXPIRE', name, PROVISIONAL_LIFE)
-        return
-    end
-    state.set('layout', constants.LAYOUT)
-    local left, pause = key.time_left(), state.load('pause')
-    local needed_until = math.max(state.number('ticks-until'), pause and pause.ends or 0)
+-- Set by a request that must not make a lock known by merely asking about it.
+state.is_provisional = false
+
+-- The state lasts 90 idle days, or as long as a tick, a lease or a pause needs it.
+local function life()
+    local lease = key.time_left()
     if caller.is_scratch then
-        redis.call('PEXPIRE', name, math.max(left, 0))
-    elseif needed_until >= clock.FOREVER or (left == -1 and has_live_holder()) then
-        redis.call('PERSIST', name)
+        return math.max(lease, 0)
+    elseif not state.text('layout') then
+        return PROVISIONAL_LIFE
+    end
+    local is_ours = state.text('holder:1') or key.has_many_holders()
+    local needed_until = math.max(state.number('ticks-until'), (state.get('pause') or {}).ends or 0)
+    if needed_until < clock.FOREVER and not (lease == -1 and is_ours) then
+        return math.max(IDLE_LIFE, needed_until - clock.now, lease)
+    end
+end
+
+-- What a module must do before the changes are written.
+state.before_storing = {}
+
+-- Ends the script.
+function state.store()
+    if not has_changed then
+        return
+    elseif not state.is_provisional then
+        state.set('layout', constants.LAYOUT)
+    end
+    for _, prepare in ipairs(state.before_storing) do
+        prepare()
+    end
+    state.write_changes()
+    local milliseconds = life()
+    if milliseconds then
+        redis.call('PEXPIRE', name, clock.digits(milliseconds))
     else
-        local life = math.max(IDLE_LIFE, needed_until - clock.now, left)
-        redis.call('PEXPIRE', name, clock.digits(life))
+        redis.call('PERSIST', name)
     end
 end
 

@@ -12,33 +12,28 @@ local MOST_LISTED = 5000
 -- Lists the caller for as long as it would keep a place in the queue.
 function waiters.note(is_standby, ticket)
     local field = 'waiter:' .. caller.id
-    if not state.get(field) then
-        state.sweep('waiter-cursor', 'waiter:*', function(waiter)
-            return waiter.expires <= clock.now
-        end)
+    if not state.text(field) then
+        state.sweep('waiter-cursor', 'waiter:*', 'expires')
     end
     local expires = clock.now + constants.PLACE_LIFE
-    state.save(field, {
+    state.set(field, {
         id = caller.id, host = caller.host, user = caller.user, program = caller.program,
         pid = caller.pid, note = caller.note, tick = caller.tick, is_standby = is_standby or nil,
         started = clock.now - caller.waited, ticket = ticket and clock.digits(ticket),
         expires = expires,
     })
-    state.set('waiters-until', clock.digits(expires))
+    state.set('waiters-until', expires)
 end
 
 function waiters.leave()
-    -- A first request has left nothing.
-    if caller.seq > 1 then
-        state.delete('waiter:' .. caller.id)
-    end
+    state.set('waiter:' .. caller.id, nil)
 end
 
 function waiters.list()
     local list = {}
     if state.number('waiters-until') > clock.now then
-        for _, json in pairs(state.matching('waiter:*', MOST_LISTED)) do
-            local waiter = state.decode(json)
+        for _, field in ipairs(state.matching('waiter:*', MOST_LISTED)) do
+            local waiter = state.peek(field)
             if waiter and waiter.expires > clock.now then
                 waiter.waited = clock.now - waiter.started
                 table.insert(list, waiter)

@@ -1,17 +1,14 @@
--- Takes the lock, or says why not. In a quorum the claim is tentative, and `hold` commits it.
+-- Takes the lock, or says why not.
 
 local admission = require 'admission'
-local asks = require 'asks'
 local caller = require 'caller'
-local census = require 'census'
 local clock = require 'clock'
-local endings = require 'endings'
-local forgetting = require 'forgetting'
 local holders = require 'holders'
 local key = require 'key'
 local leases = require 'leases'
 local pauses = require 'pauses'
 local queue = require 'queue'
+local records = require 'records'
 local reply = require 'reply'
 local request = require 'request'
 local sequences = require 'sequences'
@@ -19,65 +16,50 @@ local server = require 'server'
 local state = require 'state'
 local ticks = require 'ticks'
 local tombstones = require 'tombstones'
-local trust = require 'trust'
+local topology = require 'topology'
 local verdict = require 'verdict'
-local waiters = require 'waiters'
+local youth = require 'youth'
 
 local MAX_SKEW = 3610000
-local STANDBY_ATTEMPTS = 3
 -- Waiters further back find out by themselves, within two seconds.
 local SUPERSEDED_TO_WAKE = 100
 
 -- A server that could not grant must not say "busy" either.
 state.require_master_with_room()
 
-local tick = ticks.of(caller)
 local pause = pauses.current()
-
 local room = admission.vacancies(request.reclaims_expired)
 local vacancies = pause and 0 or room
-local present, holder_count = census.first(), census.count()
-
--- Shared claims pass one another on the servers of a quorum. So that no two end up with one fence,
--- each server proposes only numbers of its own, and none twice.
-local function next_fence()
-    local fence = math.max(state.number('fence') + 1, clock.now_us)
-    if caller.shared and caller.via then
-        fence = fence - fence % 10 + 10 + caller.via
-        state.set('fence', clock.digits(fence))
-    end
-    return clock.digits(fence)
-end
+local present = holders.first()
+local own = holders.find(caller.id)
+local attempt = 1
 
 local function grant(holder)
     holder.seq = caller.seq
+    reply.fence = topology.propose_fence(holder)
     leases.extend(holder)
-    reply.fence = caller.via and next_fence() or holder.fence
     reply.slot = holder.shared and 1 or holder.slot
     reply.attempt, reply.expires = holder.attempt, holder.expires
     return verdict.YES, holder
 end
 
-local function take(attempt)
+local function take()
     reply.is_first_tick = request.is_late and attempt == 1 and not ticks.any_before(caller.tick)
     reply.next_wake_key = request.wake_key and queue.after(request.wake_key)
-    for _, holder in ipairs(census.lapsed()) do
+    for _, holder in ipairs(holders.lapsed()) do
         leases.retire(holder)
     end
-    if holder_count == 0 then
-        state.set('slots', caller.shared and '1' or tostring(caller.limit))
-        if state.get('shared-slots') then
-            state.set('shared-slots', '0')
-        end
+    if not present then
+        holders.shrink()
     end
-    local holder = holders.from_caller()
-    holder.slot, holder.fence = census.vacant_slot(), next_fence()
-    holder.attempt, holder.tentative = attempt, true
+    local holder = records.entry_of_caller()
+    holder.slot, holder.attempt, holder.tentative = holders.vacant_slot(), attempt, true
+    holder.fence = clock.digits(math.max(state.number('fence') + 1, clock.now_us))
     leases.admit(holder)
-    if not caller.via then
+    if topology.grants_at_once() then
         leases.commit(holder)
         ticks.mark(holder, 'running')
-        if sequences.note_start() then
+        if sequences.note_start(holder) then
             queue.wake_first(SUPERSEDED_TO_WAKE)
         end
     end
@@ -87,110 +69,10 @@ local function take(attempt)
     return grant(holder)
 end
 
-local function stand_by(retry_in)
-    reply.retry_in = retry_in
-    ticks.add_standby(caller.tick_field, tick, request.standby_key)
-    return nil, verdict.STANDBY
-end
-
--- Whether the tick's latest attempt, once it has ended badly, may be followed by this caller's.
-local function may_follow(winner)
-    if winner and winner.revoked then
-        return false
-    elseif not request.retries then
-        return request.standby_key and tick.status ~= 'done' and tick.attempt < STANDBY_ATTEMPTS
-    end
-    local fence = tonumber(tick.fence or winner and winner.fence or math.huge)
-    return (tick.status ~= 'done' or tick.has_failed) and tick.attempt <= request.retries and
-               fence > endings.settled()
-end
-
--- Returns which attempt at the tick this run would be; or nil and a verdict.
-local function next_attempt()
-    if tick and tick.was_paused then
-        return nil, verdict.PAUSED
-    elseif not tick or (tick.run == caller.id and tick.attempt <= 1) then
-        return 1
-    elseif tick.run == caller.id then
-        -- The caller never heard of that grant, and the retries may have ended since.
-        local fence = request.retries and tonumber(ticks.earlier_fence(tick)) or math.huge
-        return fence > endings.settled() and tick.attempt, verdict.ALREADY_RAN
-    elseif tick.status == 'skipped' then
-        return request.was_waiting and 1, verdict.SKIPPED
-    end
-    reply.has_namesake = tick.job and tick.host == caller.host and tick.job ~= caller.job
-    local winner = present and present.run == tick.run and present or
-                       holders.find(census.lapsed(), 'run', tick.run)
-    if not may_follow(winner) then
-        -- Each standby that leaves wakes the next.
-        if request.standby_key then
-            ticks.wake_standby(tick)
-        end
-        return nil, verdict.ALREADY_RAN
-    end
-    -- A job may outlive its deleted key, but not its lease.
-    local safe_from = winner and winner.expires or tick.after or 0
-    if safe_from >= clock.now and not request.standby_key then
-        return nil, verdict.ALREADY_RAN
-    elseif safe_from >= clock.now then
-        return stand_by(safe_from - clock.now + 1)
-    elseif request.standby_key and not pause and vacancies == 0 and
-        not (present and present.tentative) then
-        return stand_by()
-    end
-    return tick.attempt + 1
-end
-
--- Takes a place in the queue, and says when the answer may change without a wake-up. The waiter
--- keeps its ticket, and so its place, through a restart. Returns how many are ahead.
-local function join_queue()
-    reply.ticket = request.ticket or clock.now_us
-    local ahead = queue.join(request.wake_key, reply.ticket)
-    reply.place = ahead + 1
-    if vacancies == 0 and ahead == 0 then
-        local left = present and census.next_lapse() - clock.now or key.time_left()
-        reply.retry_in = pause and math.min(pause.ends - clock.now, 60000) or left
-    end
-    return ahead
-end
-
--- There is room, but the head of the queue has not noticed yet, or it is dead.
-local function wait_for_head()
-    local head = queue.head()
-    reply.retry_in = queue.time_left(head) + 1
-    if not (caller.shared and present) then
-        queue.wake(head)
-    end
-    return false
-end
-
-local function is_callers_turn()
-    -- An exclusive run that does not wait ignores the queue. So must a shared run inside another,
-    -- since an exclusive waiter would wait for the outer one.
-    if not request.wake_key and not caller.shared or
-        vacancies > 0 and caller.shared and admission.is_held_by_any(request.enclosing) then
-        return vacancies > 0
-    end
-    if vacancies > 0 and request.ticket and queue.head() == request.wake_key then
-        return true
-    end
-    queue.drop_the_dead()
-    if vacancies > 0 and not queue.head() then
-        return true
-    end
-    local ahead = request.wake_key and join_queue() or queue.length() or 0
-    if vacancies == 0 then
-        return false
-    elseif caller.shared then
-        return #queue.shared_at_head(ahead) == ahead or wait_for_head()
-    end
-    return ahead < vacancies or wait_for_head()
-end
-
-local function skip_tick(status)
-    local skipper = holders.from_caller()
+local function skip_tick(name)
+    local skipper = records.entry_of_caller()
     skipper.attempt = 0
-    ticks.mark(skipper, status)
+    ticks.mark(skipper, name)
     ticks.forget_old()
 end
 
@@ -202,99 +84,126 @@ local function refuse_for_pause()
     return verdict.PAUSED
 end
 
-local function refuse()
-    if pause then
-        return refuse_for_pause()
-    elseif present and present.tentative then
-        return verdict.CONTENDED
-    end
-    reply.holder_count, reply.is_collecting = holder_count, present and present.is_collecting
-    reply.holder = present and holders.describe(present) or key.value and holders.describe_foreign()
+local function refuse_as_busy()
+    reply.holder_count, reply.is_collecting = holders.count(), present and present.is_collecting
+    reply.holder = present and records.of_present(present) or key.value and records.of_foreign_key()
+    local tick = ticks.of(caller)
     local skips = caller.tick_field and request.is_last and request.may_skip
-    if not tick or tick.attempt == 0 then
-        asks.note_unrun(skips)
+    if caller.tick and (not tick or tick.attempt == 0) then
+        require('asks').note_unrun(skips)
     end
     if skips and tick and tick.run ~= caller.id then
         return verdict.SKIPPED
     elseif skips and not tick then
-        state.increment('skips')
+        state.set('skips', state.number('skips') + 1)
         skip_tick('skipped')
     end
     return verdict.BUSY
 end
 
--- Where the uptime is negative, it counts from when this lock first saw that.
-local function uptime()
-    local seconds = server.uptime()
-    if not seconds or seconds >= 0 then
-        return seconds
-    end
-    local first = state.load('first-seen')
-    if not first or first.server ~= server.run_id() or first.at > clock.now then
-        first = {server = server.run_id(), at = clock.now}
-        state.save('first-seen', first)
-    end
-    return math.floor((clock.now - first.at) / 1000)
+-- Each of the rules below returns a verdict, or nothing to let the next one decide.
+
+local function refuse_late_copy()
+    return (tombstones.find(caller.id) or own and own.seq > caller.seq) and verdict.NO
 end
 
--- A server that has just started, or just become master, may have forgotten a lease.
-local function is_too_young()
-    local seconds = request.min_uptime_s and uptime()
-    local wait = seconds and (request.min_uptime_s - seconds) * 1000 - clock.now % 1000 or 0
-    wait = math.max(wait, request.min_promoted_for - (request.promoted_for or clock.FOREVER))
-    reply.retry_in = wait > 0 and wait or reply.retry_in
-    return wait > 0
+local function abstain()
+    return not topology.may_vote() and verdict.UNSURE
 end
 
-local function decide()
-    local own = census.find(caller.id)
-    if tombstones.find(caller.id) or (own and own.seq > caller.seq) then
-        return verdict.NO
-    elseif not trust.is_sure() then
-        return verdict.UNSURE
-    elseif own and caller.via and is_too_young() then
+local function wait_while_young()
+    if request.min_uptime_s and server.needs_facts() then
+        return verdict.NEEDS_FACTS
+    end
+    local wait = youth.time_left()
+    reply.retry_in = wait or reply.retry_in
+    return wait and verdict.YOUNG
+end
+
+local function repeat_grant()
+    if not own then
+        return nil
+    elseif not topology.grants_at_once() and wait_while_young() then
         -- A snapshot can bring back a claim that was undone, in place of the next holder's.
         return verdict.YOUNG
-    elseif own and own.seq < caller.seq and pause then
-        -- The caller never heard of that grant, so its run has not begun.
-        return refuse_for_pause()
-    elseif own then
-        if own.seq < caller.seq then
-            own.started, own.kept_until = clock.now, clock.now + caller.min_hold
+    elseif own.seq < caller.seq then
+        -- The caller never heard of the earlier grant, so its run has not begun.
+        if pause then
+            return refuse_for_pause()
         end
-        return grant(own)
-    elseif request.wall_clock and math.abs(request.wall_clock - clock.now) > MAX_SKEW then
+        own.started, own.kept_until = clock.now, clock.now + caller.min_hold
+    end
+    return grant(own)
+end
+
+local function check_clock()
+    if request.wall_clock and math.abs(request.wall_clock - clock.now) > MAX_SKEW then
         reply.now = clock.now
         return verdict.SKEWED
-    elseif present and present.limit ~= caller.limit and not present.shared and
-        not caller.shared then
+    end
+end
+
+local function check_usage()
+    if present and present.limit ~= caller.limit and not present.shared and not caller.shared then
         reply.limit = present.limit
         return verdict.OTHER_LIMIT
-    elseif room == 0 and admission.is_held_by_any(request.enclosing) then
-        return verdict.NESTED
-    elseif sequences.is_superseded() then
+    end
+    return room == 0 and admission.is_held_by_any(request.enclosing) and verdict.NESTED
+end
+
+local function check_sequence()
+    if sequences.is_superseded() then
         reply.sequence = sequences.highest()
         return verdict.SUPERSEDED
     end
-    forgetting.unhide()
+end
+
+local function note_request()
+    -- A forgotten lock that is asked for again is listed again.
+    state.set('hidden', nil)
     if request.schedule then
-        asks.note_schedule(request.schedule, request.zone, request.next_due)
+        require('asks').note_schedule(request.schedule, request.zone, request.next_due)
     end
-    local attempt, refusal = next_attempt()
-    if not attempt then
-        return refusal
-    elseif not is_callers_turn() then
-        return refuse()
+end
+
+local function check_tick()
+    if caller.tick_field then
+        local refusal
+        attempt, refusal = require('attempts').next(vacancies)
+        return not attempt and refusal
     end
-    local delay = request.min_uptime_s and server.needs_facts() and verdict.NEEDS_FACTS or
-                      is_too_young() and verdict.YOUNG
-    if not delay then
-        return take(attempt)
-    elseif request.ticket and queue.head() == request.wake_key then
-        -- The head is let through without joining, but now it must keep its place alive.
-        join_queue()
+end
+
+local function wait_for_turn()
+    -- An exclusive run that does not wait ignores the queue.
+    local turns = (request.wake_key or caller.shared) and require 'turns'
+    if turns and turns.is_callers(vacancies) or not turns and vacancies > 0 then
+        return nil
+    elseif pause then
+        return refuse_for_pause()
+    end
+    return present and present.tentative and verdict.CONTENDED or refuse_as_busy()
+end
+
+local function check_server()
+    local delay = wait_while_young()
+    if delay and request.ticket and queue.head() == request.wake_key then
+        -- The head was let through without joining, but now it must keep its place alive.
+        require('turns').join(vacancies)
     end
     return delay
+end
+
+local RULES = {refuse_late_copy, abstain, repeat_grant, check_clock, check_usage, check_sequence,
+               note_request, check_tick, wait_for_turn, check_server, take}
+
+local function decide()
+    for _, rule in ipairs(RULES) do
+        local result, holder = rule()
+        if result then
+            return result, holder
+        end
+    end
 end
 
 local function waits_on(result)
@@ -307,14 +216,14 @@ end
 return function()
     local result, holder = decide()
     if result == verdict.STANDBY or (waits_on(result) and not request.is_last) then
-        waiters.note(result == verdict.STANDBY, reply.ticket)
-    elseif result ~= verdict.CONTENDED then
-        waiters.leave()
+        require('waiters').note(result == verdict.STANDBY, reply.ticket)
+    elseif result ~= verdict.CONTENDED and caller.seq > 1 then
+        require('waiters').leave()
     end
     if request.wake_key and not waits_on(result) then
         queue.remove(request.wake_key)
-        -- Those behind a shared holder were woken with it, unless release 1.0.0 did the waking.
-        if holder and (vacancies > 1 and not (caller.shared and present)) or
+        -- The shared waiters behind a shared holder were woken together with it.
+        if holder and vacancies > 1 and not (caller.shared and present) or
             not holder and (vacancies > 0 or present and present.shared) then
             queue.wake_head()
         end

@@ -1,13 +1,12 @@
 -- Commits a tentative claim, renews a lease, or re-asserts one that the server has forgotten.
 
 local caller = require 'caller'
-local census = require 'census'
 local clock = require 'clock'
-local endings = require 'endings'
 local holders = require 'holders'
 local key = require 'key'
 local leases = require 'leases'
 local pauses = require 'pauses'
+local records = require 'records'
 local reply = require 'reply'
 local request = require 'request'
 local sequences = require 'sequences'
@@ -15,13 +14,12 @@ local server = require 'server'
 local state = require 'state'
 local ticks = require 'ticks'
 local tombstones = require 'tombstones'
-local trust = require 'trust'
+local topology = require 'topology'
 local verdict = require 'verdict'
-local waiters = require 'waiters'
 
 state.require_master()
 
-local occupant = caller.shared and census.find(caller.id) or
+local occupant = caller.shared and holders.find(caller.id) or
                      not caller.shared and holders.at(caller.slot)
 local is_occupied = occupant and holders.is_live(occupant)
 local rival_fence = leases.rival_fence()
@@ -31,7 +29,7 @@ local function find_rivals()
     if caller.limit > 1 and key.value == leases.value() then
         return {is_occupied and occupant or nil}
     end
-    return (holders.survey())
+    return (holders.all())
 end
 
 local function may_displace(rivals)
@@ -57,19 +55,15 @@ local function may_reassert(rivals)
                not (caller.shared and state.number('fence:shared') >= caller.fence)
 end
 
--- In a quorum, a higher fence alone may be that of a commit which reached only a minority.
-local function is_superseded()
-    return rival_fence > caller.fence and (not caller.via or endings.known() > caller.fence)
-end
-
 local function reassert()
     local rivals = find_rivals()
-    if not may_reassert(rivals) or is_superseded() then
+    if not may_reassert(rivals) or
+        rival_fence > caller.fence and topology.is_outdated(caller.fence) then
         reply.is_taken = #rivals > 0 or (key.value and key.value ~= leases.value())
         return nil
     end
-    local holder = holders.from_caller()
-    local before = caller.shared and holders.find(census.lapsed(), 'run', caller.id) or occupant
+    local holder = records.entry_of_caller()
+    local before = caller.shared and holders.find_lapsed(caller.id) or occupant
     if before and before.run == caller.id then
         holder.revoked = before.revoked
         leases.retire(before)
@@ -84,7 +78,7 @@ end
 
 -- Returns the caller's entry, if the lock is the caller's.
 local function confirm()
-    if tombstones.find(caller.id) or not (request.is_renewal or trust.is_sure()) then
+    if tombstones.find(caller.id) or not (request.is_renewal or topology.may_vote()) then
         return nil
     elseif not is_occupied or occupant.run ~= caller.id then
         return reassert()
@@ -95,7 +89,7 @@ end
 
 return function()
     if not request.is_renewal then
-        waiters.leave()
+        require('waiters').leave()
     end
     local holder = confirm()
     if not holder then
@@ -108,15 +102,15 @@ return function()
     end
     holder.seq, holder.attempt = caller.seq, caller.attempt
     holder.is_collecting = caller.is_collecting
-    if caller.via and request.is_renewal and not caller.shared then
-        endings.all_below(caller.fence)
+    if request.is_renewal and not caller.shared then
+        topology.note_ended_below(caller.fence)
     end
     ticks.mark(holder, 'running')
-    sequences.note_start()
+    sequences.note_start(holder)
     leases.extend(holder)
     reply.is_revoked, reply.expires = holder.revoked, holder.expires
-    reply.is_held_up = caller.is_collecting and
-                           (sequences.is_superseded() or pauses.current()) and true
+    reply.is_held_up = caller.is_collecting and (sequences.is_superseded() or pauses.current()) and
+                           true
     reply.server = request.may_reassert and server.run_id()
     return verdict.YES, holder
 end

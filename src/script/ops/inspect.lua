@@ -1,12 +1,12 @@
 -- Reports on a lock. Writes nothing.
 
 local clock = require 'clock'
-local forgetting = require 'forgetting'
 local history = require 'history'
 local holders = require 'holders'
 local key = require 'key'
 local pauses = require 'pauses'
 local queue = require 'queue'
+local records = require 'records'
 local reply = require 'reply'
 local request = require 'request'
 local state = require 'state'
@@ -24,18 +24,18 @@ local function report_holders(live)
     reply.holders = {}
     for _, holder in ipairs(live) do
         if not holder.tentative then
-            table.insert(reply.holders, holders.describe(holder))
+            table.insert(reply.holders, records.of_present(holder))
         end
     end
     if #live == 0 and key.value then
-        reply.holders[1] = holders.describe_foreign()
+        reply.holders[1] = records.of_foreign_key()
     end
 end
 
 local function report_runs(lapsed)
     reply.runs, reply.successes, reply.outputs = {}, {}, {}
     for _, holder in ipairs(lapsed) do
-        add(reply.runs, history.vanished(holder))
+        add(reply.runs, records.of_vanished(holder))
     end
     local latest = history.latest(request.run_count)
     for _, record in ipairs(latest) do
@@ -46,13 +46,13 @@ local function report_runs(lapsed)
     end
     add(reply.successes, history.earlier_success())
     if request.wants_output then
-        add(reply.outputs, state.load('output'))
-        add(reply.outputs, state.load('failed-output'))
+        add(reply.outputs, state.get('output'))
+        add(reply.outputs, state.get('failed-output'))
     end
 end
 
 local function report_asks()
-    local schedule, unrun = state.load('schedule') or {}, state.load('unrun') or {}
+    local schedule, unrun = state.get('schedule') or {}, state.get('unrun') or {}
     reply.schedule, reply.zone = schedule.expression, schedule.zone
     reply.next_due = schedule.next_due
     reply.schedule_age = schedule.at and math.max(clock.now - schedule.at, 0)
@@ -64,9 +64,8 @@ local function report_asks()
 end
 
 local function report()
-    state.require_hash()
     state.number('fence')
-    local live, lapsed = holders.survey()
+    local live, lapsed = holders.all()
     local pause = pauses.latest()
     report_holders(live)
     report_asks()
@@ -74,7 +73,7 @@ local function report()
     reply.pause, reply.pause_version = pause and pauses.describe(pause), pauses.version()
     reply.waiters, reply.waiting = queue.length(), waiters.list()
     reply.sure_for, reply.over = state.get('sure'), state.number('over')
-    reply.forgotten = forgetting.version()
+    reply.forgotten = state.number('forgotten')
     local is_listed = state.get('layout') and not state.get('hidden')
     reply.is_known = (is_listed or key.value or reply.runs[1]) and true
 end

@@ -7,7 +7,7 @@ local queue = require 'queue'
 local reply = require 'reply'
 local request = require 'request'
 local state = require 'state'
-local trust = require 'trust'
+local topology = require 'topology'
 local verdict = require 'verdict'
 
 local function begin(current)
@@ -27,7 +27,7 @@ return function()
     state.require_master()
     if not caller.version then
         reply.version = math.max(clock.now_us, pauses.version() + 1)
-        return trust.is_sure() and verdict.YES or verdict.UNSURE
+        return topology.may_vote() and verdict.YES or verdict.UNSURE
     elseif caller.version > pauses.version() then
         local latest = request.pause_for and begin(pauses.current()) or finish()
         latest.version = clock.digits(caller.version)

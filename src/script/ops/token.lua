@@ -3,15 +3,15 @@
 
 local caller = require 'caller'
 local clock = require 'clock'
-local endings = require 'endings'
 local holders = require 'holders'
 local key = require 'key'
 local leases = require 'leases'
+local records = require 'records'
 local reply = require 'reply'
 local request = require 'request'
 local state = require 'state'
 local tombstones = require 'tombstones'
-local trust = require 'trust'
+local topology = require 'topology'
 local verdict = require 'verdict'
 
 state.require_master()
@@ -22,7 +22,7 @@ local function find_holder()
     local function rank(holder)
         return holder.kind == 'acquire' and tonumber(holder.fence) or math.huge
     end
-    for _, holder in ipairs((holders.survey())) do
+    for _, holder in ipairs((holders.all())) do
         if holder.digest == digest and holder.run == caller.target then
             return holder
         elseif holder.digest == digest and (not found or rank(holder) < rank(found)) then
@@ -40,10 +40,10 @@ local target = holder and holder.kind == 'acquire' and not holder.tentative and 
 local last_renewal = tonumber(holder and holder.renewal or state.get('renewal') or 0)
 
 local function find()
-    if not trust.is_sure() then
+    if not topology.may_vote() then
         return verdict.UNSURE
     elseif not target then
-        reply.holder = holder and holder.kind == 'run' and holders.describe(holder)
+        reply.holder = holder and holder.kind == 'run' and records.of_present(holder)
         return verdict.NO
     end
     reply.target, reply.version = target, math.max(clock.now_us, last_renewal + 1)
@@ -52,13 +52,14 @@ end
 
 local function renew()
     if target ~= caller.target then
-        return verdict.NO
+        -- The server may have lost the hold since the first half.
+        return topology.may_vote() and verdict.NO or verdict.UNSURE
     elseif caller.version > last_renewal and holder then
         holder.renewal = clock.digits(caller.version)
         leases.extend(holder)
-        leases.settle(holder)
+        leases.adjust_key(holder)
     elseif caller.version > last_renewal then
-        state.set('renewal', clock.digits(caller.version))
+        state.set('renewal', caller.version)
         key.expire_at(clock.now + caller.ttl)
     end
     return verdict.YES
@@ -68,16 +69,15 @@ local function release()
     if tombstones.find(caller.id) then
         return verdict.YES
     elseif target ~= caller.target then
-        -- A server of a quorum that lacks the holder must still learn of its end.
-        if not caller.via then
+        if not topology.hears_of_all_ends() then
             return verdict.NO
         end
     elseif holder then
         local exit_code = caller.exit_code or 0
-        leases.record_steps(holder, exit_code == 0 and 'succeeded' or 'failed', exit_code)
+        leases.record_hold(holder, exit_code == 0 and 'succeeded' or 'failed', exit_code)
         local is_kept = leases.let_go(holder)
-        if caller.via and not holder.shared then
-            endings.all_below(holder.fence + (is_kept and 0 or 1))
+        if not holder.shared then
+            topology.note_ended_below(holder.fence + (is_kept and 0 or 1))
         end
     else
         leases.remove_foreign()

@@ -2,10 +2,10 @@
 
 local asks = require 'asks'
 local caller = require 'caller'
-local census = require 'census'
 local holders = require 'holders'
 local leases = require 'leases'
 local queue = require 'queue'
+local records = require 'records'
 local request = require 'request'
 local sequences = require 'sequences'
 local state = require 'state'
@@ -19,18 +19,18 @@ return function()
     if tombstones.find(caller.id) then
         return verdict.YES
     end
-    local own = census.find(caller.id) or holders.find(census.lapsed(), 'run', caller.id)
+    local own = holders.find(caller.id) or holders.find_lapsed(caller.id)
     -- A repair may have brought the tick here without its holder.
     if request.is_final or (own and own.seq <= caller.seq) then
         if own then
             leases.remove(own)
         end
-        ticks.give_back(holders.from_caller())
+        ticks.give_back(records.entry_of_caller())
         sequences.give_back()
     end
     if request.wake_key then
         queue.remove(request.wake_key)
-        if census.count() < caller.limit or (census.first() or {}).shared then
+        if holders.count() < caller.limit or (holders.first() or {}).shared then
             queue.wake_head()
         end
     end

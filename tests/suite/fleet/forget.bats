@@ -54,7 +54,7 @@ set_state() {
     without "$B" assert_history_is job '. == []'
 }
 
-@test "an unreadable lock has a row of its own, fails alone, and is cleared by --forget" {
+@test "an unreadable lock has its own row and fails alone; --forget clears damage, but no newer layout" {
     for topology in single quorum; do
         use "$topology"
         for name in good corrupt huge-fence newer no-hash; do
@@ -83,9 +83,13 @@ set_state() {
             run -69 redlock-run "$name" touch ran
             assert_says "$name"
             refute test -e ran
+            [[ $name != newer ]] || continue
             assert redlock-run --forget "$name"
             assert redlock-run "$name" true
         done
+        run -69 redlock-run --forget newer
+        assert_says 'a newer redlock-run'
+        assert prints 99 redis HGET "$(state_key newer)" layout
     done
 }
 

@@ -14,10 +14,10 @@ local function lifetime()
 end
 
 function trust.is_sure()
-    if not caller.via or caller.is_scratch then
+    if caller.is_scratch then
         return true
     end
-    local mark = state.get('sure')
+    local mark = state.peek('sure')
     return mark == lifetime() or (mark and (mark == '?' or lifetime() == '?'))
 end
 
@@ -34,7 +34,7 @@ end
 
 function trust.mark_sure()
     state.set('sure', lifetime())
-    state.delete('unsure')
+    state.set('unsure', nil)
 end
 
 return trust

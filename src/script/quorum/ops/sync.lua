@@ -1,12 +1,10 @@
--- Repair in a quorum: gives this server's summary, or merges those of all servers.
+-- Repair: gives this server's summary, or merges those of all servers.
 
 local caller = require 'caller'
 local clock = require 'clock'
-local merge = require 'merge'
 local reply = require 'reply'
 local request = require 'request'
 local state = require 'state'
-local summary = require 'summary'
 local trust = require 'trust'
 local verdict = require 'verdict'
 
@@ -17,10 +15,10 @@ return function()
     state.require_master()
     local epoch = not trust.is_sure() and trust.epoch()
     if not request.summaries then
-        reply.summary = cjson.encode(summary.make(caller.tick_field, request.is_whole))
+        reply.summary = cjson.encode(require('summary').make(caller.tick_field, request.is_whole))
         reply.epoch, reply.now = epoch, clock.now
     elseif math.abs(clock.now - request.read_at) <= MAX_AGE and
-        merge.apply(cjson.decode(request.summaries), epoch == request.epoch) then
+        require('merge').apply(cjson.decode(request.summaries), epoch == request.epoch) then
         trust.mark_sure()
     end
     state.is_provisional = not state.get('fence') and not state.get('pause')
