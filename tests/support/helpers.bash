@@ -37,7 +37,7 @@ isolate() {
     ln -s "$BINARY" "$KIT/bin/redlock-run"
     : >"$KIT/empty.conf"
 
-    unset "${!REDLOCK_@}" NO_COLOR
+    unset "${!REDLOCK_@}" NO_COLOR XDG_STATE_HOME
     export PATH=$KIT/bin:$TEST_TOOLS:$PATH HOME=$KIT/home XDG_CONFIG_HOME=$KIT/home/.config
     export REDLOCK_CONFIG=$KIT/empty.conf REDLOCK_MIN_UPTIME=0
     export TZ=UTC PYTHONDONTWRITEBYTECODE=1

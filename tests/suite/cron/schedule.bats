@@ -175,11 +175,8 @@ CRON_TZ=leapseconds @daily|leapseconds
 CRON_TZ= @daily|zone
 CRON_TZ=UTC|minute is missing
 END
-    for option in --once-per=1d --limit=2; do
-        run redlock-run --schedule @daily "$option" job touch ran
-        assert_status 64
-        assert_says --schedule "${option%=*}"
-    done
+    run -64 redlock-run --schedule @daily --once-per=1d job touch ran
+    assert_says --schedule --once-per
     refute test -e ran
     assert prints 0 redis DBSIZE
 }

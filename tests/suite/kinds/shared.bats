@@ -17,12 +17,9 @@ load ../../support/quorum
     assert is_unlocked db
 }
 
-@test "-s goes with neither a tick nor --limit" {
-    for option in --cron --limit=2 --schedule=@daily; do
-        run redlock-run -s "$option" db true
-        assert_status 64
-        assert_says --shared
-    done
+@test "-s does not go with --limit" {
+    run -64 redlock-run -s --limit=2 db true
+    assert_says --shared
     assert prints 0 redis DBSIZE
 }
 

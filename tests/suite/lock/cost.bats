@@ -36,12 +36,12 @@ assert_holder_idles() {
     done
 }
 
-@test "the script's text travels once to a server, at the cost of one more round trip" {
+@test "each script's text travels once to a server, at the cost of one more round trip" {
     start_proxy
     redis SCRIPT FLUSH
     redlock-run --url "$PROXY_URL" job true
     redlock-run --url "$PROXY_URL" job true
-    assert_equal "$(proxy commands)" 'EVALSHA EVAL EVALSHA EVALSHA EVALSHA'
+    assert_equal "$(proxy commands)" 'EVALSHA EVAL EVALSHA EVAL EVALSHA EVALSHA'
     assert_equal "$(proxy connections)" 2
 }
 

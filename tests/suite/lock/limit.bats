@@ -121,16 +121,13 @@ END
     assert prints 1 next_slot 3
 }
 
-@test "the limit is 1 to 1024, and goes with neither a tick nor a quorum" {
+@test "the limit is 1 to 1024, and does not go with a quorum" {
     assert prints 1 next_slot 1024
     for limit in 0 1025 -1 two 1.5; do
         run next_slot "$limit"
         assert_status 64
         assert_says 1024
     done
-    run redlock-run --limit 2 --cron job true
-    assert_status 64
-    assert_says --limit tick
     run redlock-run --limit 2 --url "$REDLOCK_URL/1 $REDLOCK_URL/2 $REDLOCK_URL/3" job true
     assert_status 64
     assert_says --limit quorum
