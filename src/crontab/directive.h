@@ -2,7 +2,7 @@
 #pragma once
 
 #include "crontab/converter.h"
-#include "crontab/shell.h"
+#include "shell/scan.h"
 
 /* Starts out zeroed, which stands for no directive. */
 struct directive {

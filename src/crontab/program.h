@@ -2,7 +2,7 @@
  * well-known names, so nothing that decides what a converted line does may rest on them. */
 #pragma once
 
-#include "crontab/shell.h"
+#include "shell/scan.h"
 
 /* The index of the program in the simple command at `from`, or else the end of that command. */
 size_t program_find(const struct script *script, size_t from);

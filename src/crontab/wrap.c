@@ -5,7 +5,7 @@
 #include "crontab/wrap.h"
 
 #include "base/memory.h"
-#include "crontab/shell.h"
+#include "shell/scan.h"
 
 #include <ctype.h>
 #include <stdio.h>

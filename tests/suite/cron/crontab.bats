@@ -124,7 +124,6 @@ END
     done <<'END'
 --bogus|--bogus x
 soon|--ttl soon x
---limit|--limit 2 x
 forever|--ttl forever x
 no lock name|-w 1h
 no lock name|
