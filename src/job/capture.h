@@ -4,6 +4,8 @@
  * process has one capture. Without capture_open(), the other functions do nothing. */
 #pragma once
 
+#include "base/clock.h"
+
 #include <stdbool.h>
 
 /* False with errno. */
@@ -19,9 +21,13 @@ void capture_close_inlets(void);
  * base64, or NULL if there is no capture. The text lasts as long as the process. */
 const char *capture_stop(void);
 
-/* After capture_stop(): whether all that it took has been passed on. SIGNAL_WAKE announces it. */
-bool capture_is_delivered(void);
+/* After capture_stop(): 0 once all that it took has been passed on, which SIGNAL_WAKE announces.
+ * Until then, how long that is worth delaying the release. */
+millis capture_wait(void);
 
-/* Leaves the pipes to cat(1), if processes that the job left behind still have them. Returns 0, or
- * the errno for which output was lost. */
-int capture_close(void);
+/* 0, or the errno for which output has been lost. It is EPIPE only if the job, without us, would
+ * still have been writing when its reader left. */
+int capture_error(void);
+
+/* Leaves each pipe to a process of its own, if something that the job left behind still has it. */
+void capture_close(void);

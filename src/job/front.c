@@ -52,7 +52,7 @@ static void pass_on(const struct front *front, const struct received_signal *rec
 
 static void reap(struct front *front)
 {
-    front->has_children = tree_reap(&front->tree.keeper, &(int){0});
+    front->has_children = tree_reap(&front->tree.keeper, &(int){0}, &(signal_set){0});
 }
 
 static void flush_signals(struct front *front)
@@ -102,14 +102,14 @@ static void terminate_job(struct front *front, millis due, millis kill_at)
 {
     if (!shared_advance(front->shared, STAGE_RUNNING, STAGE_LAPSING))
         return;
-    tree_terminate(&front->tree, due, millis_max(kill_at - clock_now(), 0));
+    tree_terminate(&front->tree, REACH_ALL, due, millis_max(kill_at - clock_now(), 0));
 }
 
 static struct sweep kill_job(struct front *front)
 {
     if (!front->killed_at)
         front->killed_at = clock_now();
-    return tree_kill(&front->tree);
+    return tree_kill(&front->tree, REACH_ALL);
 }
 
 /* What survives for long is stuck, or not ours to kill, so the pauses grow. */

@@ -2,38 +2,35 @@
 #pragma once
 
 #include "job/alarm.h"
-#include "job/spawn.h"
+#include "job/control.h"
 #include "job/tree.h"
 
 struct job {
     struct shared_state *shared;
     struct tree tree;
     int signal_fd;
-    struct alarm alarm;   /* makes `signal_fd` readable */
-    pid_t pid;            /* COMMAND's, until we have reaped it */
-    int status;           /* as from wait(), once it has ended */
-    bool has_descendants; /* COMMAND included */
-
-    int fatal_signal;         /* the first that would have ended a plain process, or 0 */
-    bool was_terminated;      /* by TERM or HUP */
-    bool was_interrupted;     /* by INT or QUIT, which a program may take as a mere keystroke */
-    int signal_after_command; /* the first of those four to come after COMMAND had ended, or 0 */
-    bool is_orphaned;         /* the front is dead */
+    struct alarm alarm; /* makes `signal_fd` readable */
+    struct job_state state;
+    pid_t pid; /* COMMAND's, until we have reaped it */
+    millis grace;
+    millis interrupted_at;    /* by the latest SIGINT or SIGQUIT, or 0 */
+    signal_set received;      /* those that would have ended a plain process */
+    signal_set deaths;        /* those that have ended a child other than COMMAND */
+    bool waits_for_all;       /* as in struct launch */
+    bool is_catching_up;      /* a signal that comes now was sent before COMMAND ended */
+    bool has_terminated_rest; /* the caller's SIGTERM has gone to what COMMAND left */
+    bool is_let_go;
+    bool is_in_a_hurry; /* to exit, so a stalled reader of kept output is given up */
 };
 
 /* Makes this process the keeper, and sets aside what stopping a job takes. It fails unless
- * `sockets` more descriptors can then be opened. False with errno. */
-bool job_init(struct job *job, struct shared_state *shared, size_t sockets);
+ * `sockets` more descriptors can then be opened. False with errno. A process has one job. */
+bool job_init(struct job *job, struct shared_state *shared, size_t sockets, bool keeps_output);
 
-/* As spawn(). False with errno. */
-bool job_start(struct job *job, const struct launch *launch);
+struct job_control job_control(struct job *job);
 
-/* Handles the signals that have come, and updates `job`. */
+/* Handles the signals that have come, and reaps. Call it whenever `signal_fd` is readable. */
 void job_attend(struct job *job);
 
-/* A signal to the caller's whole group may end COMMAND before the front has told us of it. This
- * waits, briefly, until the front has passed on all the signals that it has, or is dead. */
-void job_catch_up(struct job *job, millis until);
-
-/* From now on, what is left of the job may outlive us. */
-void job_let_go(const struct job *job);
+/* Frees the descriptors that were set aside, once the job is over. */
+void job_release_fds(struct job *job);

@@ -22,11 +22,20 @@ bool linux_adopt_orphans(void);
 void linux_set_name(const char *name);
 void linux_signal_when_parent_dies(int number);
 void linux_forbid_core_dump(void);
+void linux_close_descriptors_from(int lowest);
 
 /* Asks to be run soon after waking, though for no greater share of the CPU. Children inherit it. */
 void linux_wake_promptly(void);
 
 /* --- Signals --- */
+
+/* Bit N - 1 stands for signal N, as in /proc. */
+typedef uint64_t signal_set;
+
+static inline signal_set signal_set_of(int number)
+{
+    return number >= 1 && number <= 64 ? (signal_set)1 << (number - 1) : 0;
+}
 
 struct received_signal {
     int number;
@@ -72,6 +81,9 @@ struct proc_ids {
     size_t count;
 };
 
+void proc_ids_add(struct proc_ids *ids, proc_id id);
+bool proc_ids_has(const struct proc_ids *ids, proc_id id);
+
 /* An open process. It stays the same one, even if it ends and its number is used again. */
 struct process {
     proc_id id;
@@ -81,6 +93,7 @@ struct process {
     bool is_alive;
     bool has_memory;
     bool has_threads;
+    bool ignores_hangup;
 };
 
 enum {

@@ -20,6 +20,7 @@ enum {
     STAT_THREADS = 20,
     STAT_START_TIME = 22,
     STAT_MEMORY_SIZE = 23,
+    STAT_IGNORED_SIGNALS = 33,
     /* The kernel nests pid namespaces 32 deep. */
     MAX_NAMESPACES = 33,
 };
@@ -39,10 +40,18 @@ static int lookup_error(void)
     return errno == ENOENT || errno == EACCES || errno == EPERM ? ESRCH : errno;
 }
 
-static void append(struct proc_ids *ids, proc_id id)
+void proc_ids_add(struct proc_ids *ids, proc_id id)
 {
     ids->all = xgrow(ids->all, ids->count, sizeof *ids->all);
     ids->all[ids->count++] = id;
+}
+
+bool proc_ids_has(const struct proc_ids *ids, proc_id id)
+{
+    for (size_t i = 0; i < ids->count; i++)
+        if (ids->all[i] == id)
+            return true;
+    return false;
 }
 
 /* Reads a file of numbers, each followed by a space. False with errno. */
@@ -57,7 +66,7 @@ static bool read_ids(int folder, const char *path, struct proc_ids *ids)
     while ((length = read(fd, text, sizeof text)) > 0) {
         for (ssize_t i = 0; i < length; i++) {
             if (text[i] == ' ')
-                append(ids, id);
+                proc_ids_add(ids, id);
             id = text[i] == ' ' ? 0 : id * 10 + (text[i] - '0');
         }
     }
@@ -92,6 +101,8 @@ static int read_stat(int folder, const char *path, struct process *process)
     process->born_at = stat_field(state, STAT_START_TIME) * SECOND / sysconf(_SC_CLK_TCK);
     process->has_memory = stat_field(state, STAT_MEMORY_SIZE) > 0;
     process->has_threads = stat_field(state, STAT_THREADS) > 1;
+    process->ignores_hangup =
+        (signal_set)stat_field(state, STAT_IGNORED_SIGNALS) & signal_set_of(SIGHUP);
     /* A process whose main thread has exited shows as a zombie while its other threads run. */
     process->is_alive = (*state != 'Z' && *state != 'X') || process->has_threads;
     return 0;
@@ -125,7 +136,7 @@ static void list_scanned_children(proc_id parent, struct proc_ids *children)
 {
     for (size_t i = 0; i < scanned_count; i++)
         if (scanned[i].parent == parent)
-            append(children, scanned[i].child);
+            proc_ids_add(children, scanned[i].child);
 }
 
 int linux_list_own_children(struct proc_ids *children)
@@ -149,7 +160,7 @@ static int list_threads(const struct process *process, struct proc_ids *threads)
     DIR *folder = allocated(fdopendir(fd));
     for (const struct dirent *entry = NULL; (entry = readdir(folder));)
         if (*entry->d_name != '.')
-            append(threads, strtol(entry->d_name, NULL, 10));
+            proc_ids_add(threads, strtol(entry->d_name, NULL, 10));
     closedir(folder);
     return 0;
 }
@@ -166,7 +177,7 @@ int linux_list_children(const struct process *process, struct proc_ids *children
     if (process->has_threads)
         error = list_threads(process, &threads);
     else
-        append(&threads, process->id);
+        proc_ids_add(&threads, process->id);
     for (size_t i = 0; i < threads.count; i++) {
         char path[64];
         format_into(path, sizeof path, "task/%ld/children", threads.all[i]);
@@ -208,6 +219,21 @@ int linux_signal_process(const struct process *process, int number)
         return kill(pid, number);
     errno = ESRCH;
     return -1;
+}
+
+void linux_close_descriptors_from(int lowest)
+{
+    /* This frees a descriptor for the folder. */
+    close(lowest);
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return;
+    for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
+        const int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd >= lowest && fd != dirfd(folder))
+            close(fd);
+    }
+    closedir(folder);
 }
 
 /* Reads a process's pids, from the namespace of /proc inwards. Returns how many, or 0. */

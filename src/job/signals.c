@@ -56,13 +56,17 @@ void signals_give_back(void)
     sigprocmask(SIG_SETMASK, &callers_mask, NULL);
 }
 
-bool signals_is_fatal(int number)
+bool signals_is_ignored(int number)
 {
     struct sigaction action;
-    sigaction(number, NULL, &action);
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+bool signals_is_fatal(int number)
+{
     const bool is_harmless = number == SIGCHLD || number == SIGCONT || number == SIGWINCH ||
                              number == SIGURG || signals_is_stop(number);
-    return !is_harmless && action.sa_handler != SIG_IGN && !sigismember(&callers_mask, number);
+    return !is_harmless && !signals_is_ignored(number) && !sigismember(&callers_mask, number);
 }
 
 bool signals_is_from_terminal(const struct received_signal *received)

@@ -28,6 +28,9 @@ void signals_allow_stops(bool are_allowed);
 /* For COMMAND, just before exec. */
 void signals_give_back(void);
 
+/* Whether the caller has set us up to ignore `number`. */
+bool signals_is_ignored(int number);
+
 /* Whether `number` would have ended us, as the caller set us up. */
 bool signals_is_fatal(int number);
 

@@ -1,5 +1,6 @@
-/* The front's descendants that are no part of the job: the children that it had from the start, as
- * after `helper & exec redlock-run ...`, and all that comes of them. */
+/* A list of descendants that are to be spared a signal. In the front, these are no part of the job:
+ * the children that it had from the start, as after `helper & exec redlock-run ...`, and all that
+ * comes of them. */
 #pragma once
 
 #include "job/linux.h"
@@ -14,7 +15,8 @@ struct spared {
     size_t count;
 };
 
-/* Spares our present descendants. Call it before the keeper is forked. False with errno. */
+/* Spares our present descendants. The front does so before it forks the keeper. False with errno.
+ */
 bool spared_init(struct spared *spared);
 
 /* Takes in what they have started since. Once the keeper is dead, an orphan of theirs that we have

@@ -1,6 +1,7 @@
 #include "job/spawn.h"
 
 #include "base/memory.h"
+#include "job/capture.h"
 #include "job/command.h"
 #include "job/signals.h"
 
@@ -19,8 +20,8 @@ struct image {
     char **shell_argv; /* for a script without #! */
     char **environment;
     millis deadline;
-    int stdout_fd;
-    int stderr_fd;
+    int stdout_fd; /* to stand in for ours, or -1 */
+    int stderr_fd; /* likewise */
 };
 
 static size_t count_of(char *const *list)
@@ -70,8 +71,8 @@ static struct image image_of(const struct launch *launch)
                           .shell_argv = xcalloc(count + 2, sizeof(char *)),
                           .environment = environment_with(launch->variables),
                           .deadline = launch->deadline,
-                          .stdout_fd = launch->stdout_fd,
-                          .stderr_fd = launch->stderr_fd};
+                          .stdout_fd = capture_inlet(STDOUT_FILENO),
+                          .stderr_fd = capture_inlet(STDERR_FILENO)};
     image.search_error = command_find(*launch->argv, &image.path);
     memcpy(image.shell_argv + 1, launch->argv, count * sizeof(char *));
     image.shell_argv[0] = shell;

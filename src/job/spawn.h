@@ -1,16 +1,7 @@
 /* Starting COMMAND, with the keeper out of reach of signals to the caller's process group. */
 #pragma once
 
-#include "job/shared.h"
-
-struct launch {
-    char *const *argv;
-    /* NAME=VALUE to add to the environment, or NAME to take out of it; then NULL. */
-    char *const *variables;
-    millis deadline; /* by which the job must be dead */
-    int stdout_fd;   /* to stand in for ours, or -1 */
-    int stderr_fd;   /* likewise */
-};
+#include "job/control.h"
 
 /* Returns COMMAND's pid, or -1 with errno. If exec fails, its errno is in the shared state. Before
  * COMMAND runs, we have left the caller's group, the kill switch is aimed, and the front knows the

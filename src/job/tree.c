@@ -22,6 +22,8 @@ enum {
 struct walk {
     struct tree *tree;
     int number;
+    enum reach reach;
+    struct exemption exemption;
     millis began_at;
     millis until;
     struct proc_ids visited;
@@ -77,14 +79,6 @@ static bool has_signalled_group(const struct walk *walk, pid_t group)
     return false;
 }
 
-static bool has_visited(const struct walk *walk, proc_id id)
-{
-    for (size_t i = 0; i < walk->visited.count; i++)
-        if (walk->visited.all[i] == id)
-            return true;
-    return false;
-}
-
 /* The group of `pid`, if it has no members from outside the job and has yet to get the signal.
  * Otherwise 0. */
 static pid_t group_to_signal(const struct walk *walk, pid_t pid)
@@ -95,7 +89,8 @@ static pid_t group_to_signal(const struct walk *walk, pid_t pid)
     const pid_t session = getsid(pid);
     const pid_t group = getpgid(pid);
     /* A group outside our pid namespace reads as 0, and kill() gives -1 a meaning of its own. */
-    if (group <= 1 || has_signalled_group(walk, group))
+    if (group <= 1 || has_signalled_group(walk, group) ||
+        exemption_has_group(&walk->exemption, group))
         return 0;
     /* Nobody can join a session. So any but the caller's holds only descendants of ours, and those
      * are the job's unless they may come from a spared process. */
@@ -160,7 +155,7 @@ static void signal_child(const struct walk *walk, pid_t pid)
 
 static void signal_descendant(struct walk *walk, const struct process *process, pid_t pid)
 {
-    if (walk->number == SIGKILL && pid)
+    if (walk->number == SIGKILL && pid && !walk->exemption.processes.count)
         kill_group_of_descendant(walk, process, pid);
     const int number = signal_for(walk, pid);
     const int result = linux_signal_process(process, number);
@@ -186,11 +181,17 @@ static void visit_unseen(struct walk *walk, pid_t pid, bool is_own_child)
     note_result(walk, result);
 }
 
+/* A suspended process cannot act on the SIGTERM that it has had. */
+static void visit_exempt(const struct walk *walk, const struct process *process)
+{
+    if (walk->reach == REACH_UNTOLD)
+        note_result(walk, linux_signal_process(process, SIGCONT));
+}
+
 /* Signals one process, and adds its children to `pending`. */
 static void visit(struct walk *walk, proc_id id, bool is_own_child, struct proc_ids *pending)
 {
-    walk->visited.all = xgrow(walk->visited.all, walk->visited.count, sizeof id);
-    walk->visited.all[walk->visited.count++] = id;
+    proc_ids_add(&walk->visited, id);
 
     const pid_t pid = linux_pid_of(id);
     const bool is_keeper = pid && pid == walk->tree->keeper;
@@ -206,7 +207,9 @@ static void visit(struct walk *walk, proc_id id, bool is_own_child, struct proc_
     if (process.is_alive && (is_own_child || process.born_at <= walk->began_at)) {
         /* List its children first, because they move to another parent when it dies. */
         note_error(walk, linux_list_children(&process, pending));
-        if (!is_own_child || !pid)
+        if (exemption_covers(&walk->exemption, &process))
+            visit_exempt(walk, &process);
+        else if (!is_own_child || !pid)
             signal_descendant(walk, &process, pid);
         else if (!is_keeper)
             signal_child(walk, pid);
@@ -220,7 +223,8 @@ static void signal_groups(struct walk *walk, const struct proc_ids *children)
 {
     for (size_t i = children->count; i--;) {
         const pid_t pid = linux_pid_of(children->all[i]);
-        if (!pid || pid == walk->tree->keeper)
+        if (!pid || pid == walk->tree->keeper ||
+            proc_ids_has(&walk->exemption.processes, children->all[i]))
             continue;
         if (walk->number == SIGKILL && kill(pid, SIGKILL) == 0)
             walk->tree->shared->was_signalled = true;
@@ -251,7 +255,8 @@ static bool pass(struct walk *walk)
     note_error(walk, linux_list_own_children(&children));
     size_t new_count = 0;
     for (size_t i = 0; i < children.count; i++)
-        if (leads_to_job(walk->tree, children.all[i]) && !has_visited(walk, children.all[i]))
+        if (leads_to_job(walk->tree, children.all[i]) &&
+            !proc_ids_has(&walk->visited, children.all[i]))
             children.all[new_count++] = children.all[i];
     children.count = new_count;
 
@@ -268,11 +273,16 @@ static bool pass(struct walk *walk)
     return new_count > 0;
 }
 
-static struct sweep sweep(struct tree *tree, int number, size_t passes, millis until)
+static struct sweep sweep(struct tree *tree, enum reach reach, int number, size_t passes,
+                          millis until)
 {
-    struct walk walk = {.tree = tree, .number = number, .began_at = clock_now(), .until = until};
+    struct walk walk = {.tree = tree, .number = number, .reach = reach, .until = until};
     const bool had_reserve = tree->reserved_count > 0;
     tree_release_fds(tree);
+    walk.exemption = exemption_find(&tree->lineage, reach);
+    if (number == SIGKILL && !walk.exemption.processes.count)
+        linux_pull_kill_switch(&tree->shared->kill_switch);
+    walk.began_at = clock_now();
     while (pass(&walk) && --passes && has_time(&walk))
         continue;
     if (had_reserve)
@@ -280,11 +290,15 @@ static struct sweep sweep(struct tree *tree, int number, size_t passes, millis u
     walk.sweep.found = walk.visited.count;
     free(walk.visited.all);
     free(walk.groups);
+    exemption_free(&walk.exemption);
     return walk.sweep;
 }
 
-struct sweep tree_terminate(struct tree *tree, millis due, millis grace)
+struct sweep tree_terminate(struct tree *tree, enum reach reach, millis due, millis grace)
 {
+    /* Where no SIGKILL is to follow, every process must get its SIGTERM. */
+    if (grace == FOREVER)
+        return sweep(tree, reach, SIGTERM, MAX_TERM_PASSES, FOREVER);
     /* A slow walk means that we are short of CPU time. The scheduler makes us wait in proportion to
      * what we use, so walking on would delay SIGKILL. */
     const millis now = clock_now();
@@ -293,18 +307,48 @@ struct sweep tree_terminate(struct tree *tree, millis due, millis grace)
     /* If we starve before we are through, our other process kills after a quarter of the grace. */
     tree->shared->kill_lead = grace - grace / 4;
     /* The later passes find the orphans of those that died of the first. */
-    const struct sweep result = sweep(tree, SIGTERM, MAX_TERM_PASSES, until);
+    const struct sweep result = sweep(tree, reach, SIGTERM, MAX_TERM_PASSES, until);
     tree->shared->kill_lead = LEAD_FACTOR * (clock_now() - due);
     return result;
 }
 
-struct sweep tree_kill(struct tree *tree)
+struct sweep tree_kill(struct tree *tree, enum reach reach)
 {
-    linux_pull_kill_switch(&tree->shared->kill_switch);
-    return sweep(tree, SIGKILL, 1, FOREVER);
+    return sweep(tree, reach, SIGKILL, 1, FOREVER);
 }
 
-bool tree_reap(pid_t *watched, int *status)
+void tree_note_told(struct tree *tree, pid_t group)
+{
+    tree_release_fds(tree);
+    spared_free(&tree->lineage.told);
+    spared_init(&tree->lineage.told);
+    tree->lineage.told_group = group;
+    tree_reserve_fds(tree);
+}
+
+bool tree_has_attached(struct tree *tree)
+{
+    tree_release_fds(tree);
+    const bool has_attached = reach_has_attached(&tree->lineage);
+    tree_reserve_fds(tree);
+    return has_attached;
+}
+
+void tree_signal_children(struct tree *tree, int number)
+{
+    struct proc_ids children = {0};
+    tree_release_fds(tree);
+    linux_list_own_children(&children);
+    for (size_t i = 0; i < children.count; i++) {
+        const pid_t pid = linux_pid_of(children.all[i]);
+        if (pid)
+            kill(pid, number);
+    }
+    tree_reserve_fds(tree);
+    free(children.all);
+}
+
+bool tree_reap(pid_t *watched, int *status, signal_set *deaths)
 {
     const millis until = clock_now() + LONGEST_REAPING;
     do {
@@ -315,6 +359,8 @@ bool tree_reap(pid_t *watched, int *status)
         if (pid == *watched) {
             *watched = 0;
             *status = ended_with;
+        } else if (WIFSIGNALED(ended_with)) {
+            *deaths |= signal_set_of(WTERMSIG(ended_with));
         }
     } while (clock_now() < until);
     /* Have our caller come back for the rest, once it has looked at the clock. */

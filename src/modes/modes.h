@@ -8,7 +8,6 @@ enum {
     /* These two are what monitoring systems expect of a check. */
     EXIT_CRITICAL = 2,
     EXIT_UNKNOWN = 3,
-    EXIT_TIMED_OUT = 124,
 };
 
 int mode_run(const struct settings *settings);

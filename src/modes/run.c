@@ -63,7 +63,7 @@ int mode_run(const struct settings *settings)
         report_check(settings->report);
     signals_take_over();
     char *cause = NULL;
-    const int status = command_check(origin.program, &cause);
+    const int status = command_check(*settings->arguments.command, &cause);
     if (status)
         return refuse(settings, &first, status, cause);
     const char *obstacle = linux_obstacle();

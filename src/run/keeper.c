@@ -1,6 +1,6 @@
 #include "run/keeper.h"
 
-#include "modes/modes.h"
+#include "job/job.h"
 #include "output/message.h"
 #include "output/remedy.h"
 #include "run/locks.h"
@@ -17,6 +17,7 @@ struct keeper {
     const struct settings *settings;
     struct shared_state *shared;
     struct run *run;
+    struct job job;
     struct supervisor supervisor;
     struct locks *locks;
 };
@@ -29,10 +30,11 @@ static void conclude(struct keeper *keeper, enum outcome outcome, int status)
     keeper->run->outcome = outcome;
 }
 
-static bool is_called_off(void *supervisor)
+static bool is_called_off(void *context)
 {
-    supervisor_attend(supervisor);
-    return supervisor_called_off_by(supervisor) != 0;
+    struct keeper *keeper = context;
+    job_attend(&keeper->job);
+    return supervisor_called_off_by(&keeper->supervisor) != 0;
 }
 
 /* What the job must go by: the worst that can be said of any of its leases. */
@@ -69,8 +71,8 @@ static bool start(struct keeper *keeper)
                 enclosing ? enclosing : ""),
         NULL,
     };
-    const bool has_started =
-        supervisor_start(&keeper->supervisor, variables, news_of(keeper->locks).deadline);
+    const bool has_started = supervisor_start(&keeper->supervisor, variables,
+                                              news_of(keeper->locks).deadline, clock_now());
     for (char **variable = variables; *variable; variable++)
         free(*variable);
     return has_started;
@@ -82,22 +84,19 @@ static bool step_job(void *context, struct moment *now)
     for (size_t i = 0; i < keeper->locks->count; i++)
         lease_step(&keeper->locks->leases[i], now);
     const struct lease_news news = news_of(keeper->locks);
-    millis until = FOREVER;
-    const bool goes_on = supervisor_step(&keeper->supervisor, &news, &until);
-    now->wake_at = millis_min(now->wake_at, until);
-    return !goes_on;
+    return !supervisor_step(&keeper->supervisor, &news, now);
 }
 
 static void attend_job(void *context)
 {
-    supervisor_attend(&((struct keeper *)context)->supervisor);
+    job_attend(&((struct keeper *)context)->job);
 }
 
 /* Returns when nothing is left that the lock must cover. */
 static void supervise(struct keeper *keeper)
 {
     session_run(keeper->locks->sessions, keeper->locks->count,
-                &(struct task){keeper, step_job, attend_job, supervisor_fd(&keeper->supervisor)});
+                &(struct task){keeper, step_job, attend_job, keeper->job.signal_fd});
     const struct ending ending = supervisor_finish(&keeper->supervisor);
     keeper->run->duration = ending.duration;
     keeper->locks->leases[0].output = ending.output;
@@ -148,6 +147,9 @@ static void release(struct keeper *keeper)
     const struct lease *own = release_some(keeper, 0, 1, now + timeout);
 
     message_set_nonblocking(false);
+    const int late_failure = supervisor_close(&keeper->supervisor);
+    if (late_failure && keeper->run->outcome == OUTCOME_SUCCEEDED)
+        conclude(keeper, OUTCOME_FAILED, late_failure);
     supervisor_explain(&keeper->supervisor, keeper->run->outcome, lapse.text);
     if (!own && !other) {
         message_step("released");
@@ -174,15 +176,14 @@ static void fail(struct keeper *keeper, int error)
 
 static void keep(struct keeper *keeper)
 {
-    struct supervisor *supervisor = &keeper->supervisor;
     struct locks *locks = keeper->locks;
-    const struct interruption interruption = {supervisor_fd(supervisor), is_called_off, supervisor};
+    const struct interruption interruption = {keeper->job.signal_fd, is_called_off, keeper};
     if (!acquire_all(keeper->settings, locks->sessions, &locks->collection, &interruption)) {
         if (keeper->run->outcome)
             keeper->shared->status = EXITED((int)keeper->run->exit_code);
         else
             call_off(keeper);
-    } else if (is_called_off(supervisor)) {
+    } else if (is_called_off(keeper)) {
         acquire_give_all_back(locks->sessions, &locks->collection);
         call_off(keeper);
     } else if (!start(keeper)) {
@@ -201,12 +202,14 @@ void keeper_run(const struct settings *settings, struct shared_state *shared,
     /* Not on the stack, so that the pages of unused locks are never touched. */
     static struct locks locks;
     struct keeper keeper = {.settings = settings, .shared = shared, .run = run, .locks = &locks};
-    if (supervisor_init(&keeper.supervisor, settings, shared)) {
+    const size_t sockets = settings->servers.count * (1 + settings->other_lock_count);
+    if (job_init(&keeper.job, shared, sockets, settings->keeps_output)) {
+        supervisor_init(&keeper.supervisor, settings, job_control(&keeper.job));
         locks_init(&locks, settings, origin, nonces, run);
         keep(&keeper);
     } else {
         fail(&keeper, errno);
     }
     /* The connections stay open until we exit, and the report may need a descriptor. */
-    tree_release_fds(&keeper.supervisor.job.tree);
+    job_release_fds(&keeper.job);
 }

@@ -1,39 +1,32 @@
 #include "run/supervisor.h"
 
 #include "base/duration.h"
-#include "job/capture.h"
-#include "job/shell.h"
 #include "lock/deadline.h"
-#include "modes/modes.h"
 #include "output/message.h"
+#include "shell/background.h"
 
-#include <poll.h>
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
-#include <unistd.h>
+#include <sysexits.h>
 
 enum {
-    /* How long a slow reader of kept output can delay the release, and our exit if we were stopped
-     * or have stopped the job. */
-    OUTPUT_WAIT_BEFORE_RELEASE = 100,
-    OUTPUT_WAIT_AFTER_STOP = 2000,
+    /* How long we wait for COMMAND's descendants after the caller's SIGTERM before we say so. */
+    SILENT_WAIT = 5000
 };
 
-bool supervisor_init(struct supervisor *supervisor, const struct settings *settings,
-                     struct shared_state *shared)
+void supervisor_init(struct supervisor *supervisor, const struct settings *settings,
+                     struct job_control job)
 {
-    *supervisor = (struct supervisor){.settings = settings, .shared = shared};
+    *supervisor = (struct supervisor){.settings = settings, .job = job};
     const char *shell_string = settings->arguments.shell_string;
     supervisor->waits_for_shell_string =
         !settings->waits_for_all && shell_string && shell_backgrounds_by_mistake(shell_string);
-    const size_t sockets = settings->servers.count * (1 + settings->other_lock_count);
-    return (!settings->keeps_output || capture_open()) &&
-           job_init(&supervisor->job, shared, sockets);
 }
 
-int supervisor_fd(const struct supervisor *supervisor)
+static struct job_state look(const struct supervisor *supervisor)
 {
-    return supervisor->job.signal_fd;
+    return supervisor->job.look(supervisor->job.context);
 }
 
 static bool waits_for_all(const struct supervisor *supervisor)
@@ -41,122 +34,126 @@ static bool waits_for_all(const struct supervisor *supervisor)
     return supervisor->settings->waits_for_all || supervisor->waits_for_shell_string;
 }
 
-static struct situation observe(const struct supervisor *supervisor)
+static millis grace_of(const struct settings *settings)
+{
+    return deadline_grace(settings->terms.ttl, settings->kill_after);
+}
+
+static struct situation situation_of(const struct supervisor *supervisor,
+                                     const struct job_state *job, millis now)
 {
     const struct settings *settings = supervisor->settings;
-    const struct job *job = &supervisor->job;
+    const struct shared_state *shared = supervisor->job.shared;
     return (struct situation){
-        .now = clock_now(),
-        .deadline = supervisor->shared->deadline,
-        .kill_lead = supervisor->shared->kill_lead,
+        .now = now,
+        .deadline = shared->deadline,
+        .kill_lead = shared->kill_lead,
         .runtime_ends = supervisor->started_at + settings->max_runtime,
         .kill_after = settings->kill_after,
-        .grace = deadline_grace(settings->terms.ttl, settings->kill_after),
+        .grace = grace_of(settings),
         .waits_for_all = waits_for_all(supervisor),
-        .command_runs = job->pid != 0,
-        .command_was_killed = !job->pid && WIFSIGNALED(job->status),
+        .counts_down = settings->has_kill_after,
+        .command_runs = job->command_runs,
+        .command_was_killed = !job->command_runs && WIFSIGNALED(job->status),
         .has_descendants = job->has_descendants,
+        .has_attached = job->has_attached,
         .was_terminated = job->was_terminated,
         .was_interrupted = job->was_interrupted,
         .is_orphaned = job->is_orphaned,
-        .is_lost = supervisor->lease.is_lost || supervisor->shared->stage == STAGE_LAPSING,
+        .is_lost = supervisor->lease.is_lost || shared->stage == STAGE_LAPSING,
         .is_revoked = supervisor->lease.is_revoked,
         .is_taken = supervisor->lease.is_taken,
     };
 }
 
-void supervisor_attend(struct supervisor *supervisor)
-{
-    struct job *job = &supervisor->job;
-    const bool was_running = job->pid != 0;
-    const bool was_waiting = !was_running && job->has_descendants && !supervisor->plan.reason;
-    job_attend(job);
-    /* The last descendant may have died of a signal that the front has yet to tell us of. */
-    if (was_waiting && !job->has_descendants)
-        job_catch_up(job, supervisor->shared->deadline - observe(supervisor).grace);
-    if (!was_running || job->pid || supervisor->plan.reason)
-        return;
-    if (job->has_descendants || WIFSIGNALED(job->status)) {
-        const struct situation situation = observe(supervisor);
-        job_catch_up(job, situation.deadline - situation.grace);
-    }
-    if (supervisor->waits_for_shell_string && job->has_descendants && !WIFSIGNALED(job->status) &&
-        !job->fatal_signal)
-        message_notice("/bin/sh reads &> as & and >, and left the command in the background; "
-                       "waiting for it. Write >FILE 2>&1 instead");
-}
-
 int supervisor_called_off_by(const struct supervisor *supervisor)
 {
-    const struct job *job = &supervisor->job;
-    return job->fatal_signal ? job->fatal_signal : job->is_orphaned ? SIGKILL : 0;
+    const struct job_state job = look(supervisor);
+    return job.fatal_signal ? job.fatal_signal : job.is_orphaned ? SIGKILL : 0;
 }
 
-bool supervisor_start(struct supervisor *supervisor, char *const *variables, millis deadline)
+bool supervisor_start(struct supervisor *supervisor, char *const *variables, millis deadline,
+                      millis now)
 {
-    char *const *command = supervisor->settings->arguments.command;
-    message_step("starting %s", *command);
-    supervisor->started_at = clock_now();
-    const struct launch launch = {command, variables, deadline, capture_inlet(STDOUT_FILENO),
-                                  capture_inlet(STDERR_FILENO)};
-    const bool has_started = job_start(&supervisor->job, &launch);
-    if (has_started)
-        capture_close_inlets();
-    return has_started;
+    const struct settings *settings = supervisor->settings;
+    message_step("starting %s", settings->program);
+    supervisor->started_at = now;
+    const struct launch launch = {settings->arguments.command, variables, deadline,
+                                  grace_of(settings), waits_for_all(supervisor)};
+    return supervisor->job.start(supervisor->job.context, &launch);
 }
 
-static void tell_of_failed_sweep(struct supervisor *supervisor, const struct sweep *sweep)
+static void tell_of_failed_sweep(struct supervisor *supervisor, int error)
 {
-    if (sweep->error && !supervisor->has_told_of_failed_sweep) {
-        message_error("cannot look for the command's processes in /proc: %s",
-                      strerror(sweep->error));
+    if (error && !supervisor->has_told_of_failed_sweep) {
+        message_error("cannot look for the command's processes in /proc: %s", strerror(error));
         supervisor->has_told_of_failed_sweep = true;
     }
 }
 
-static void terminate_job(struct supervisor *supervisor, const struct situation *situation)
+static void terminate_job(struct supervisor *supervisor, const struct situation *situation,
+                          enum reach reach)
 {
-    struct shared_state *shared = supervisor->shared;
+    const struct job_control *job = &supervisor->job;
+    const millis kill_at = supervisor->plan.kill_at;
     /* When we give the lease up early, the killing comes forward too, for both of our processes. */
-    if (supervisor->plan.reason == STOP_LOST && situation->term_lead) {
-        shared->deadline -= situation->term_lead;
-        shared_wake_front(shared);
-    }
-    const millis deadline = shared->deadline;
-    const millis grace = millis_min(supervisor->plan.kill_at, deadline) - situation->now;
+    if (supervisor->plan.reason == STOP_LOST)
+        job->shared->deadline -= situation->term_lead;
+    const millis deadline = job->shared->deadline;
+    const millis grace = kill_at == FOREVER
+                             ? FOREVER
+                             : millis_max(millis_min(kill_at, deadline) - situation->now, 0);
     const millis due = millis_min(situation->now, deadline - situation->grace);
-    const struct sweep sweep = tree_terminate(&supervisor->job.tree, due, millis_max(grace, 0));
-    shared_wake_front(shared);
-    tell_of_failed_sweep(supervisor, &sweep);
+    supervisor->terminated_at = situation->now;
+    tell_of_failed_sweep(supervisor, job->terminate(job->context, reach, due, grace));
     message_step("sent SIGTERM to the job");
 }
 
-static void kill_job(struct supervisor *supervisor)
+static void kill_job(struct supervisor *supervisor, enum reach reach, millis now)
 {
     if (!supervisor->killed_at)
-        supervisor->killed_at = clock_now();
-    const bool has_survived = clock_now() - supervisor->killed_at >= SECOND;
-    const struct sweep sweep = tree_kill(&supervisor->job.tree);
-    tell_of_failed_sweep(supervisor, &sweep);
-    if (has_survived && !supervisor->has_told_of_survivors) {
+        supervisor->killed_at = now;
+    tell_of_failed_sweep(supervisor, supervisor->job.kill(supervisor->job.context, reach));
+    if (now - supervisor->killed_at >= SECOND && !supervisor->has_told_of_survivors) {
         supervisor_tell_of_survivors();
         supervisor->has_told_of_survivors = true;
     }
 }
 
-bool supervisor_step(struct supervisor *supervisor, const struct lease_news *lease, millis *until)
+/* Says why we are still here, although COMMAND has ended. */
+static void tell_of_waiting(struct supervisor *supervisor, struct moment *now)
 {
-    struct shared_state *shared = supervisor->shared;
+    const struct plan *plan = &supervisor->plan;
+    if (supervisor->waits_for_shell_string && !plan->reason &&
+        !supervisor->has_told_of_shell_string) {
+        message_notice("/bin/sh reads &> as & and >, and left the command in the background; "
+                       "waiting for it. Write >FILE 2>&1 instead");
+        supervisor->has_told_of_shell_string = true;
+    }
+    if (plan->reason == STOP_REQUESTED && plan->has_passed_on && !supervisor->killed_at &&
+        !supervisor->has_told_of_waiting &&
+        moment_reached(now, supervisor->terminated_at + SILENT_WAIT)) {
+        message_notice("the command has ended, but processes that it started still run after "
+                       "SIGTERM; waiting for them, with the lock held");
+        supervisor->has_told_of_waiting = true;
+    }
+}
+
+/* Returns whether the lock must still cover something. */
+static bool apply_policy(struct supervisor *supervisor, const struct lease_news *lease,
+                         struct moment *now)
+{
+    struct shared_state *shared = supervisor->job.shared;
     supervisor->lease = *lease;
     if (shared->stage == STAGE_RUNNING)
         shared->deadline = lease->deadline;
-    struct situation situation = observe(supervisor);
+    const struct job_state job = look(supervisor);
+    struct situation situation = situation_of(supervisor, &job, now->time);
     starvation_observe(&supervisor->starvation, &situation, supervisor->settings->terms.ttl);
     situation.term_lead = supervisor->starvation.term_lead;
     shared->keeper_seen_at = situation.now;
     const struct decision decision = policy_decide(&supervisor->plan, &situation);
     const bool is_lost = supervisor->plan.reason == STOP_LOST;
-    *until = millis_min(decision.until, supervisor->starvation.sample_at);
     /* Both moves fail if the front has declared the lease lapsing since we looked. The next step
      * then decides again, with that knowledge. */
     if (decision.action == ACTION_RELEASE &&
@@ -164,27 +161,46 @@ bool supervisor_step(struct supervisor *supervisor, const struct lease_news *lea
          (situation.is_lost && shared_advance(shared, STAGE_LAPSING, STAGE_RELEASING))))
         return false;
     if (decision.action == ACTION_KILL)
-        kill_job(supervisor);
+        kill_job(supervisor, decision.reach, now->time);
     if (decision.action == ACTION_TERMINATE &&
         (!is_lost || shared_advance(shared, STAGE_RUNNING, STAGE_LAPSING)))
-        terminate_job(supervisor, &situation);
-    alarm_set(&supervisor->job.alarm, decision.until);
+        terminate_job(supervisor, &situation, decision.reach);
+    if (!job.command_runs && job.has_descendants)
+        tell_of_waiting(supervisor, now);
+    supervisor->job.set_alarm(supervisor->job.context, decision.until);
+    now->wake_at =
+        millis_min(now->wake_at, millis_min(decision.until, supervisor->starvation.sample_at));
     return true;
 }
 
-/* Whether a signal ended work that we were to wait for. COMMAND's status then tells too little. */
-static bool was_cut_short(const struct supervisor *supervisor)
+bool supervisor_step(struct supervisor *supervisor, const struct lease_news *lease,
+                     struct moment *now)
 {
-    return waits_for_all(supervisor) && supervisor->plan.reason == STOP_SIGNAL &&
-           (supervisor->job.signal_after_command || supervisor->shared->was_signalled);
+    if (!supervisor->has_ended) {
+        if (apply_policy(supervisor, lease, now))
+            return true;
+        supervisor->has_ended = true;
+        supervisor->ended_at = now->time;
+        /* Signals and deaths that come from now on cannot change the outcome. */
+        supervisor->was_cut_short =
+            waits_for_all(supervisor) &&
+            (look(supervisor).was_cut_short ||
+             (supervisor->plan.reason && supervisor->job.shared->was_signalled));
+        supervisor->output = supervisor->job.let_go(supervisor->job.context);
+    }
+    return !moment_reached(now, supervisor->ended_at + look(supervisor).output_wait);
 }
 
-static struct ending ending_of(const struct supervisor *supervisor)
+/* The wait() status for a job that has succeeded only because we did its writing. */
+static int status_for_lost_output(int error)
 {
-    const int status = supervisor->job.status;
-    const bool has_failed = status || was_cut_short(supervisor);
-    if (supervisor->shared->exec_error)
-        return (struct ending){.outcome = OUTCOME_NOT_STARTED, .status = status};
+    return error == EPIPE ? SIGNALED(SIGPIPE) : error ? EXITED(EX_OSERR) : 0;
+}
+
+static struct ending ending_of(const struct supervisor *supervisor, const struct job_state *job)
+{
+    if (supervisor->job.shared->exec_error)
+        return (struct ending){.outcome = OUTCOME_NOT_STARTED, .status = job->status};
     switch (supervisor->plan.reason) {
     case STOP_REVOKED:
         return (struct ending){.outcome = OUTCOME_REVOKED, .status = EXITED(EXIT_LOST)};
@@ -193,42 +209,37 @@ static struct ending ending_of(const struct supervisor *supervisor)
     case STOP_TIMEOUT:
         return (struct ending){.outcome = OUTCOME_TIMED_OUT, .status = EXITED(EXIT_TIMED_OUT)};
     case STOP_ORPHANED:
-        return (struct ending){.outcome = OUTCOME_VANISHED, .status = status};
+        return (struct ending){.outcome = OUTCOME_VANISHED, .status = job->status};
     default:
-        return (struct ending){.outcome = has_failed ? OUTCOME_FAILED : OUTCOME_SUCCEEDED,
-                               .status = status};
+        break;
     }
+    if (job->status || supervisor->was_cut_short)
+        return (struct ending){.outcome = OUTCOME_FAILED,
+                               .status = job->status,
+                               .was_terminated = job->was_terminated};
+    const int status = status_for_lost_output(job->output_error);
+    return (struct ending){.outcome = status ? OUTCOME_FAILED : OUTCOME_SUCCEEDED,
+                           .status = status};
 }
 
-static void await_output(struct supervisor *supervisor, millis until)
+struct ending supervisor_finish(const struct supervisor *supervisor)
 {
-    while (!capture_is_delivered() && clock_now() < until) {
-        if (supervisor->plan.reason || supervisor_called_off_by(supervisor))
-            until = millis_min(until, clock_now() + OUTPUT_WAIT_AFTER_STOP);
-        poll(&(struct pollfd){.fd = supervisor_fd(supervisor), .events = POLLIN}, 1,
-             (int)millis_min(millis_max(until - clock_now(), 0), MINUTE));
-        job_attend(&supervisor->job);
-    }
-}
-
-struct ending supervisor_finish(struct supervisor *supervisor)
-{
-    job_let_go(&supervisor->job);
-    struct ending ending = ending_of(supervisor);
-    ending.duration = clock_now() - supervisor->started_at;
-    const char *output = capture_stop();
-    ending.output = ending.outcome == OUTCOME_NOT_STARTED ? NULL : output;
-    /* The next holder may write to the same log. */
-    await_output(supervisor, clock_now() + OUTPUT_WAIT_BEFORE_RELEASE);
+    const struct job_state job = look(supervisor);
+    struct ending ending = ending_of(supervisor, &job);
+    ending.duration = supervisor->ended_at - supervisor->started_at;
+    ending.output = ending.outcome == OUTCOME_NOT_STARTED ? NULL : supervisor->output;
+    ending.was_asked_to_end = job.was_asked_to_end;
     return ending;
 }
 
-static void deliver_output(struct supervisor *supervisor)
+int supervisor_close(struct supervisor *supervisor)
 {
-    await_output(supervisor, FOREVER);
-    const int error = capture_close();
-    if (error)
-        message_error("warning: could not pass the command's output on: %s", strerror(error));
+    supervisor->job.close(supervisor->job.context);
+    const int error = look(supervisor).output_error;
+    /* Like any other program, we say nothing when our reader has left. */
+    if (error && error != EPIPE)
+        message_error("could not pass the command's output on: %s", strerror(error));
+    return status_for_lost_output(error);
 }
 
 void supervisor_tell_of_survivors(void)
@@ -244,14 +255,15 @@ const char *supervisor_what_we_did(const struct shared_state *shared)
     return shared->was_signalled ? "stopped the command" : "the command has ended";
 }
 
-void supervisor_explain(struct supervisor *supervisor, enum outcome outcome, const char *lapse)
+void supervisor_explain(const struct supervisor *supervisor, enum outcome outcome,
+                        const char *lapse)
 {
-    deliver_output(supervisor);
+    const struct shared_state *shared = supervisor->job.shared;
     const struct settings *settings = supervisor->settings;
-    const char *deed = supervisor_what_we_did(supervisor->shared);
+    const char *deed = supervisor_what_we_did(shared);
     /* A job may need longer to clean up than it was given, and its owner should hear of that. */
     const bool ran_out_of_grace = supervisor->killed_at && settings->kill_after &&
-                                  !supervisor->shared->was_refused && outcome != OUTCOME_LOST &&
+                                  !shared->was_refused && outcome != OUTCOME_LOST &&
                                   !supervisor->lease.is_lost && !supervisor->lease.is_taken;
     char killing[128] = "";
     if (ran_out_of_grace)
@@ -259,8 +271,7 @@ void supervisor_explain(struct supervisor *supervisor, enum outcome outcome, con
                     duration_show(settings->kill_after).text);
 
     if (outcome == OUTCOME_NOT_STARTED)
-        message_error("cannot run %s: %s", *settings->arguments.command,
-                      strerror(supervisor->shared->exec_error));
+        message_error("cannot run %s: %s", settings->program, strerror(shared->exec_error));
     else if (outcome == OUTCOME_TIMED_OUT)
         message_error("timed out: %s after --max-runtime %s%s", deed,
                       duration_show(settings->max_runtime).text, killing);
@@ -272,10 +283,14 @@ void supervisor_explain(struct supervisor *supervisor, enum outcome outcome, con
         message_error("lost the lock while the command ran: its key was deleted or taken over");
     else if (outcome == OUTCOME_LOST)
         message_error("lost the lock, and %s: %s", deed, lapse);
-    else if (outcome == OUTCOME_FAILED && !supervisor->job.status)
+    else if (supervisor->was_cut_short && !look(supervisor).status)
         message_error("a signal ended what the command had left running, so the run counts as "
                       "failed%s",
                       killing);
+    else if (supervisor->plan.reason == STOP_LEFTOVERS &&
+             (shared->was_signalled || shared->was_refused))
+        message_error("the command failed and left processes running; %s%s",
+                      shared->was_refused ? "could not stop them all" : "stopped them", killing);
     else if (ran_out_of_grace)
         message_error("%s after a signal%s", deed, killing);
 }

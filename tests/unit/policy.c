@@ -21,6 +21,13 @@ static struct situation running(void)
         assert_int_equal(decision.until, expected_until);                                          \
     } while (0)
 
+#define assert_signals(plan, situation, expected_action, expected_reach)                           \
+    do {                                                                                           \
+        const struct decision decision = policy_decide(plan, situation);                           \
+        assert_int_equal(decision.action, expected_action);                                        \
+        assert_int_equal(decision.reach, expected_reach);                                          \
+    } while (0)
+
 static enum action action_for(struct plan *plan, const struct situation *situation)
 {
     return policy_decide(plan, situation).action;
@@ -68,12 +75,13 @@ TEST(what_is_waited_for_is_stopped_for_every_reason)
     struct situation cases[STOP_REVOKED + 1];
     for (size_t reason = 0; reason <= STOP_REVOKED; reason++)
         cases[reason] = waiting_for_the_rest();
-    cases[STOP_SIGNAL].was_interrupted = true;
+    cases[STOP_REQUESTED].was_interrupted = true;
+    cases[STOP_SIGNAL].command_was_killed = true;
     cases[STOP_ORPHANED].is_orphaned = true;
     cases[STOP_TIMEOUT].runtime_ends = 1000;
     cases[STOP_LOST].now = 28000;
     cases[STOP_REVOKED].is_revoked = true;
-    for (size_t reason = STOP_SIGNAL; reason <= STOP_REVOKED; reason++) {
+    for (size_t reason = STOP_REQUESTED; reason <= STOP_REVOKED; reason++) {
         struct plan plan = {0};
         assert_int_equal(action_for(&plan, &cases[reason]), ACTION_TERMINATE);
         assert_int_equal(plan.reason, reason);
@@ -179,22 +187,90 @@ TEST(relayed_term_is_not_sent_twice)
 {
     struct plan plan = {0};
     struct situation situation = running();
-    situation.was_terminated = true;
+    situation.was_terminated = situation.counts_down = true;
     assert_decides(&plan, &situation, ACTION_WAIT, 6000);
     situation.now = 2000;
     situation.command_runs = false;
-    assert_int_equal(action_for(&plan, &situation), ACTION_TERMINATE);
+    assert_signals(&plan, &situation, ACTION_TERMINATE, REACH_UNTOLD);
     assert_decides(&plan, &situation, ACTION_WAIT, 6000);
 }
 
-TEST(interrupt_counts_only_once_the_command_has_ended)
+TEST(relayed_term_starts_no_countdown)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.was_terminated = true;
+    assert_decides(&plan, &situation, ACTION_WAIT, 28000);
+    situation.now = 20000;
+    assert_decides(&plan, &situation, ACTION_WAIT, 28000);
+    situation.command_runs = false;
+    situation.command_was_killed = true;
+    assert_signals(&plan, &situation, ACTION_TERMINATE, REACH_UNTOLD);
+    situation.now = 27000;
+    assert_decides(&plan, &situation, ACTION_WAIT, 28000);
+}
+
+TEST(our_own_stops_end_the_wait_after_a_relayed_term)
+{
+    for (size_t reason = STOP_ORPHANED; reason <= STOP_REVOKED; reason++) {
+        struct plan plan = {0};
+        struct situation situation = running();
+        situation.was_terminated = true;
+        situation.command_runs = false;
+        situation.runtime_ends = reason == STOP_TIMEOUT ? 9000 : FOREVER;
+        assert_signals(&plan, &situation, ACTION_TERMINATE, REACH_UNTOLD);
+        assert_decides(&plan, &situation, ACTION_WAIT, reason == STOP_TIMEOUT ? 9000 : 28000);
+        situation.now = 9000;
+        situation.is_orphaned = reason == STOP_ORPHANED;
+        situation.is_lost = reason == STOP_LOST;
+        situation.is_revoked = reason == STOP_REVOKED;
+        assert_signals(&plan, &situation, ACTION_TERMINATE, REACH_ALL);
+        assert_int_equal(plan.reason, reason);
+        situation.now = reason == STOP_LOST ? 11000 : 14000;
+        assert_signals(&plan, &situation, ACTION_KILL, REACH_ALL);
+    }
+}
+
+TEST(handled_interrupt_leaves_a_daemon_alone)
 {
     struct plan plan = {0};
     struct situation situation = running();
     situation.was_interrupted = true;
-    assert_decides(&plan, &situation, ACTION_WAIT, 28000);
     situation.command_runs = false;
+    assert_int_equal(action_for(&plan, &situation), ACTION_RELEASE);
+}
+
+TEST(what_a_failure_leaves_gets_two_seconds_then_term_then_kill)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.command_runs = false;
+    situation.has_attached = true;
+    assert_int_equal(action_for(&plan, &situation), ACTION_WAIT);
+    situation.now = 2999;
+    assert_decides(&plan, &situation, ACTION_WAIT, 3000);
+    situation.now = 3000;
+    assert_signals(&plan, &situation, ACTION_TERMINATE, REACH_ATTACHED);
+    situation.now = 7999;
+    assert_decides(&plan, &situation, ACTION_WAIT, 8000);
+    situation.now = 8000;
+    assert_signals(&plan, &situation, ACTION_KILL, REACH_ATTACHED);
+    situation.has_attached = false;
+    assert_int_equal(action_for(&plan, &situation), ACTION_RELEASE);
+}
+
+TEST(lapsing_lease_does_not_wait_for_what_a_failure_leaves)
+{
+    struct plan plan = {0};
+    struct situation situation = running();
+    situation.command_runs = false;
+    situation.has_attached = true;
+    situation.now = 27500;
+    assert_int_equal(action_for(&plan, &situation), ACTION_WAIT);
+    situation.now = 28000;
     assert_int_equal(action_for(&plan, &situation), ACTION_TERMINATE);
+    assert_decides(&plan, &situation, ACTION_WAIT, 30000);
+    assert_int_equal(plan.reason, STOP_LOST);
 }
 
 TEST(loss_outranks_a_timeout_and_shortens_its_grace)
@@ -291,8 +367,11 @@ RUN_TESTS(CASE(healthy_job_is_left_alone_until_something_is_due),
           CASE(slow_machine_keeps_its_kill_after_while_the_lease_is_sound),
           CASE(keeper_that_wakes_past_the_deadline_kills_at_once),
           CASE(end_that_is_seen_past_the_deadline_is_no_success),
-          CASE(relayed_term_is_not_sent_twice),
-          CASE(interrupt_counts_only_once_the_command_has_ended),
+          CASE(relayed_term_is_not_sent_twice), CASE(relayed_term_starts_no_countdown),
+          CASE(our_own_stops_end_the_wait_after_a_relayed_term),
+          CASE(handled_interrupt_leaves_a_daemon_alone),
+          CASE(what_a_failure_leaves_gets_two_seconds_then_term_then_kill),
+          CASE(lapsing_lease_does_not_wait_for_what_a_failure_leaves),
           CASE(loss_outranks_a_timeout_and_shortens_its_grace),
           CASE(lock_that_another_has_taken_leaves_a_quarter_of_a_second),
           CASE(taken_lock_shortens_any_grace_and_lengthens_none),

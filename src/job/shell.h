@@ -1,2 +1,0 @@
-/* Moved. */
-#include "shell/background.h"
