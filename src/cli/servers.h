@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/values.h"
-#include "lock/vote.h"
+#include "lock/failure.h"
 
 struct servers {
     struct url urls[MAX_SERVERS]; /* each with the password that applies to it */

@@ -1,9 +1,10 @@
 #include "inspect/catalog.h"
 
+#include "inspect/connect.h"
+#include "inspect/look.h"
 #include "output/message.h"
 #include "output/remedy.h"
 #include "redis/shards.h"
-#include "run/session.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -16,13 +17,12 @@ struct search {
     const char *prefix;
     const char *glob;
     char *pattern;
-    struct inspect_request request;
     bool is_read_only;
     struct shards shards;
     struct fault faults[MAX_SERVERS];
     struct failure failure;
     struct catalog catalog;
-    uint16_t *witnesses; /* for each view, a bit for each server that has reported on it */
+    struct reports *reports; /* for each view */
 };
 
 /* A search's work on one shard. */
@@ -81,55 +81,39 @@ static void ask_for_state(struct batch *batch, size_t index)
 {
     const struct shard_search *work = batch->context;
     const struct search *search = work->search;
+    const struct rules *rules = search->session.client.rules;
     struct keys keys = keys_new(search->prefix, search->catalog.views[work->views[index]].name);
-    /* Once is enough to learn which server this is. */
-    const bool identifies = search->session.quorum.count > 1 && index == 0;
     const struct request request = {.operation = OPERATION_INSPECT,
                                     .keys = &keys,
                                     .is_read_only = search->is_read_only,
-                                    .caller.has_queue =
-                                        search->session.quorum.count == 1 && !batch->fault.kind,
-                                    .caller.via = identifies ? (int64_t)batch->group : ABSENT,
-                                    .inspect = search->request};
+                                    .caller.has_queue = rules->has_queue && !batch->fault.kind,
+                                    .caller.via =
+                                        rules->identifies_servers ? (int64_t)batch->group : ABSENT,
+                                    .inspect.run_count = 1};
     session_send(batch->link, request, 0);
     keys_free(&keys);
-}
-
-/* A server that is listed twice reports twice. */
-static bool is_new_witness(const struct quorum *quorum, uint16_t *witnesses, size_t server)
-{
-    for (size_t i = 0; i < quorum->count; i++)
-        if ((*witnesses >> i & 1) &&
-            vote_same_server(&quorum->ballots[i], &quorum->ballots[server]))
-            return false;
-    *witnesses |= (uint16_t)(1U << server);
-    return true;
-}
-
-/* As trust.is_sure() in the script, which would need a call of INFO for each lock. */
-static bool is_sure(const struct quorum *quorum, size_t server, const char *sure_for)
-{
-    const char *lifetime = quorum->ballots[server].server;
-    return quorum->count == 1 ||
-           (sure_for && (strlen(sure_for) != strlen(lifetime) || strcmp(sure_for, lifetime) == 0));
 }
 
 static bool read_state(struct batch *batch, size_t index, struct response *response)
 {
     const struct shard_search *work = batch->context;
     struct search *search = work->search;
-    struct quorum *quorum = &search->session.quorum;
+    struct client *client = &search->session.client;
     struct event event = session_decode(batch->link, OPERATION_INSPECT, response);
     batch->fault = event.fault;
     if (event.fault.kind)
         return false;
-    if (index == 0 && quorum->count > 1) {
+    if (index == 0 && client->rules->identifies_servers) {
         link_peer(batch->link, event.peer);
-        vote_identify(&quorum->ballots[batch->group], event.reply.server, event.peer);
+        client_identify(client, batch->group, &event);
     }
-    if (is_new_witness(quorum, &search->witnesses[work->views[index]], batch->group))
-        view_add(&search->catalog.views[work->views[index]], &event.reply.inspect,
-                 is_sure(quorum, batch->group, event.reply.inspect.sure_for));
+    /* A server that is heard out is asked again for what it has reported already. */
+    struct inspect_reply **report = &search->reports[work->views[index]].of[batch->group];
+    if (!*report) {
+        *report = xcalloc(1, sizeof **report);
+        **report = event.reply.inspect;
+        event.reply.inspect = (struct inspect_reply){0};
+    }
     reply_free(&event.reply);
     return true;
 }
@@ -148,21 +132,19 @@ static void plan_inspection(struct batch *batch, struct shard_search *work)
     batch->receive = read_state;
 }
 
-/* Sets the failure unless a majority of servers is still with us. Returns that majority. */
-static size_t take_stock(struct search *search)
+static void check_enough_servers(struct search *search)
 {
-    struct quorum *quorum = &search->session.quorum;
-    for (size_t i = 0; i < quorum->count; i++)
-        quorum->ballots[i].vote = search->faults[i].kind ? VOTE_FAILING : VOTE_YES;
-    const struct tally tally = quorum_tally(quorum);
-    if (!vote_is_quorate(&tally))
-        search->failure = failure_from_faults(search->faults, quorum->count);
-    return tally.majority;
+    const struct client *client = &search->session.client;
+    bool is_up[MAX_SERVERS];
+    for (size_t i = 0; i < client->count; i++)
+        is_up[i] = !search->faults[i].kind;
+    if (!client->rules->are_enough(client, is_up))
+        search->failure = failure_from_faults(search->faults, client->count);
 }
 
 /* With `hears_out`, gives the servers that timed out before another moment, and asks no others. */
-static size_t on_all_shards(struct search *search, bool hears_out,
-                            void (*plan)(struct batch *, struct shard_search *))
+static void on_all_shards(struct search *search, bool hears_out,
+                          void (*plan)(struct batch *, struct shard_search *))
 {
     struct batch *batches = xcalloc(search->shards.count, sizeof *batches);
     struct shard_search *works = xcalloc(search->shards.count, sizeof *works);
@@ -177,10 +159,10 @@ static size_t on_all_shards(struct search *search, bool hears_out,
         plan(&batches[count], &works[count]);
         count++;
     }
-    const size_t servers = search->session.quorum.count;
-    const millis timeout = session_timeout(search->settings);
+    const size_t servers = search->session.client.count;
+    const millis timeout = session_timeout(search->settings->redis_timeout);
     batch_run(batches, count, hears_out ? servers : servers / 2 + 1,
-              hears_out ? millis_min(SECOND, timeout / 2) : timeout);
+              hears_out ? look_hearing(timeout) : timeout);
     for (size_t i = 0; i < count; i++) {
         if (!batch_is_complete(&batches[i]))
             search->faults[batches[i].group] = batches[i].fault;
@@ -188,40 +170,29 @@ static size_t on_all_shards(struct search *search, bool hears_out,
     }
     free(works);
     free(batches);
-    return take_stock(search);
+    check_enough_servers(search);
 }
 
 static void inspect(struct search *search)
 {
-    search->witnesses = xcalloc(search->catalog.count, sizeof *search->witnesses);
-    const size_t majority = on_all_shards(search, false, plan_inspection);
-    /* Where a majority rests on unsure servers, the only witness may be a slow one. */
+    const struct client *client = &search->session.client;
+    search->reports = xcalloc(search->catalog.count, sizeof *search->reports);
+    on_all_shards(search, false, plan_inspection);
     bool is_in_doubt = false;
     for (size_t i = 0; i < search->catalog.count; i++)
-        is_in_doubt |= search->catalog.views[i].sure_on < majority;
+        is_in_doubt |= client->rules->is_in_doubt(client, &search->reports[i]);
     if (is_in_doubt && !search->failure.reason)
         on_all_shards(search, true, plan_inspection);
-    for (size_t i = 0; i < search->catalog.count; i++)
-        view_settle(&search->catalog.views[i], majority);
-    free(search->witnesses);
-}
-
-static struct catalog finish(struct search *search)
-{
-    shards_free(&search->shards);
-    session_close(&search->session);
-    free(search->pattern);
-    search->catalog.failure = search->failure;
-    return search->catalog;
-}
-
-static struct catalog look_up(struct search search)
-{
-    session_open(&search.session, search.settings);
-    search.shards = shards_assume(search.session.links, search.settings->servers.count);
-    add_view(&search.catalog, search.settings->terms.name);
-    inspect(&search);
-    return finish(&search);
+    for (size_t i = 0; i < search->catalog.count; i++) {
+        struct reports *reports = &search->reports[i];
+        view_fill(&search->catalog.views[i], client->rules->reconcile(client, reports));
+        for (size_t server = 0; server < client->count; server++) {
+            if (reports->of[server])
+                reply_free(&(struct reply){.inspect = *reports->of[server]});
+            free(reports->of[server]);
+        }
+    }
+    free(search->reports);
 }
 
 static int by_name(const void *a, const void *b)
@@ -250,9 +221,9 @@ static struct catalog look_through(struct search search)
     const size_t servers = settings->servers.count;
     search.pattern = keys_pattern(search.prefix);
     struct catalog *catalog = &search.catalog;
-    session_open(&search.session, settings);
+    connect_session(&search.session, settings);
     search.shards = shards_find(search.session.links, servers, servers / 2 + 1,
-                                session_timeout(settings), search.faults);
+                                session_timeout(settings->redis_timeout), search.faults);
     on_all_shards(&search, false, plan_scan);
     if (!search.failure.reason && catalog->count) {
         qsort(catalog->views, catalog->count, sizeof *catalog->views, by_name);
@@ -260,32 +231,47 @@ static struct catalog look_through(struct search search)
         inspect(&search);
         weed(catalog, true);
     }
-    return finish(&search);
+    shards_free(&search.shards);
+    session_close(&search.session);
+    free(search.pattern);
+    catalog->failure = search.failure;
+    return *catalog;
 }
 
-/* Redis 7 takes a script to write its keys unless it is called as read-only, and 6.2 has no such
- * call. So that is the second try. */
-static struct catalog as_permitted(struct catalog (*look)(struct search), struct search search)
+/* As in look.c, a user who may not write gets a second, read-only try. */
+struct catalog catalog_try_all(const struct settings *settings, const char *glob)
 {
-    search.prefix = search.settings->terms.prefix;
-    struct catalog first = look(search);
+    struct search search = {.settings = settings, .prefix = settings->terms.prefix, .glob = glob};
+    struct catalog first = look_through(search);
     if (first.failure.fault.reason != REASON_NO_PERMISSION)
         return first;
     search.is_read_only = true;
-    struct catalog second = look(search);
+    struct catalog second = look_through(search);
     catalog_free(second.failure.reason ? &second : &first);
     return second.failure.reason ? first : second;
 }
 
-struct catalog catalog_try_one(const struct settings *settings, struct inspect_request request)
+static bool step_look(void *look, struct moment *now)
 {
-    return as_permitted(look_up, (struct search){.settings = settings, .request = request});
+    return look_step(look, now);
 }
 
-struct catalog catalog_try_all(const struct settings *settings, const char *glob)
+struct catalog catalog_try_one(const struct settings *settings, struct inspect_request request)
 {
-    return as_permitted(
-        look_through, (struct search){.settings = settings, .glob = glob, .request.run_count = 1});
+    struct session session;
+    struct keys keys = keys_new(settings->terms.prefix, settings->terms.name);
+    connect_session(&session, settings);
+    session.client.keys = &keys;
+    struct look look = {.client = &session.client,
+                        .name = settings->terms.name,
+                        .request = request,
+                        .timeout = session_timeout(settings->redis_timeout)};
+    session_run(&session, 1, &(struct task){.context = &look, .step = step_look});
+    session_close(&session);
+    keys_free(&keys);
+    struct view *view = xcalloc(1, sizeof *view);
+    *view = look.view;
+    return (struct catalog){view, 1, look.failure};
 }
 
 static _Noreturn void give_up(struct catalog *catalog, int status)
@@ -304,7 +290,7 @@ struct catalog catalog_one(const struct settings *settings, struct inspect_reque
 {
     struct catalog catalog = catalog_try_one(settings, request);
     if (catalog.failure.reason)
-        give_up(&catalog, remedy_tell(&catalog.failure, &settings->servers));
+        give_up(&catalog, remedy_report(&catalog.failure));
     if (catalog.views->is_unreadable)
         give_up(&catalog, catalog_tell_unreadable(catalog.views));
     return catalog;
@@ -314,7 +300,7 @@ struct catalog catalog_all(const struct settings *settings, const char *glob)
 {
     struct catalog catalog = catalog_try_all(settings, glob);
     if (catalog.failure.reason)
-        give_up(&catalog, remedy_tell(&catalog.failure, &settings->servers));
+        give_up(&catalog, remedy_report(&catalog.failure));
     return catalog;
 }
 

@@ -1,9 +1,9 @@
 #include "inspect/diagnosis.h"
 
 #include "base/duration.h"
+#include "inspect/connect.h"
 #include "output/remedy.h"
 #include "redis/shards.h"
-#include "run/session.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,8 +23,8 @@ static void examine_servers(struct diagnosis *diagnosis, const struct settings *
     struct session session;
     const size_t url_count = settings->servers.count;
     struct fault faults[MAX_SERVERS];
-    const millis timeout = session_timeout(settings);
-    session_open(&session, settings);
+    const millis timeout = session_timeout(settings->redis_timeout);
+    connect_session(&session, settings);
     struct shards shards = shards_find(session.links, url_count, url_count, timeout, faults);
     diagnosis->servers = xcalloc(shards.count + url_count, sizeof *diagnosis->servers);
     struct batch *batches = xcalloc(shards.count, sizeof *batches);

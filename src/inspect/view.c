@@ -1,106 +1,6 @@
 #include "inspect/view.h"
 
-#include "base/memory.h"
-
 #include <stdlib.h>
-#include <string.h>
-
-static void move_records(struct records *into, struct records *from)
-{
-    for (size_t i = 0; i < from->count; i++)
-        records_add(into, from->all[i]);
-    from->count = 0;
-}
-
-static void drop_schedule(struct view *view)
-{
-    free(view->schedule.expression);
-    free(view->schedule.zone);
-    view->schedule = (struct view_schedule){0};
-}
-
-static void drop_past(struct view *view)
-{
-    records_cut(&view->runs, 0);
-    records_cut(&view->successes, 0);
-    records_cut(&view->outputs, 0);
-    drop_schedule(view);
-    view->asks = (struct view_asks){0};
-    view->is_known = view->has_ticks = false;
-    view->skipped_ticks = 0;
-}
-
-static millis younger(millis a, millis b)
-{
-    return a == ABSENT || b == ABSENT ? millis_max(a, b) : millis_min(a, b);
-}
-
-static void add_asks(struct view_asks *asks, const struct inspect_reply *reply)
-{
-    if (reply->unrun_for == ABSENT)
-        return;
-    if (!asks->is_known)
-        *asks = (struct view_asks){true, ABSENT, ABSENT, ABSENT};
-    asks->tick = millis_max(asks->tick, reply->unrun_tick);
-    asks->first_ago = younger(asks->first_ago, reply->unrun_for);
-    asks->given_up_ago = younger(asks->given_up_ago, reply->given_up_ago);
-}
-
-static void add_past(struct view *view, struct inspect_reply *reply)
-{
-    const int64_t forgotten = millis_max(reply->forgotten, 0);
-    if (forgotten < view->forgotten)
-        return;
-    if (forgotten > view->forgotten)
-        drop_past(view);
-    view->forgotten = forgotten;
-    view->is_known |= reply->is_known;
-    view->has_ticks |= reply->has_ticks;
-    view->skipped_ticks = millis_max(view->skipped_ticks, reply->skipped_ticks);
-    move_records(&view->runs, &reply->runs);
-    move_records(&view->successes, &reply->successes);
-    move_records(&view->outputs, &reply->outputs);
-    add_asks(&view->asks, reply);
-    if (reply->schedule &&
-        (!view->schedule.expression || reply->schedule_age < view->schedule.age)) {
-        drop_schedule(view);
-        view->schedule = (struct view_schedule){reply->schedule, reply->zone, reply->next_due,
-                                                reply->schedule_age};
-        reply->schedule = reply->zone = NULL;
-    }
-}
-
-static void add_pause(struct view *view, struct inspect_reply *reply)
-{
-    if (reply->pause_version <= view->pause_version)
-        return;
-    holder_free(&view->pause);
-    view->pause = reply->pause;
-    view->pause_age = reply->now - reply->pause.run.started;
-    view->pause_version = reply->pause_version;
-    reply->pause = (struct holder){0};
-}
-
-void view_add(struct view *view, struct inspect_reply *reply, bool is_sure)
-{
-    if (reply->is_unreadable) {
-        view->is_unreadable = true;
-        view->is_newer_layout |= reply->is_newer_layout;
-        return;
-    }
-    view->readable_on++;
-    view->over = millis_max(view->over, reply->over);
-    view->sure_on += is_sure;
-    view->vacant_on += is_sure && reply->holders.count == 0;
-    view->waiters += millis_max(reply->waiters, 0) % INT32_MAX;
-    for (size_t i = 0; i < reply->holders.count; i++)
-        holders_add(&view->holders, reply->holders.all[i]);
-    for (size_t i = 0; i < reply->waiting.count; i++)
-        waiters_add(&view->waiting, reply->waiting.all[i]);
-    reply->holders.count = reply->waiting.count = 0;
-    add_pause(view, reply);
-    add_past(view, reply);
-}
 
 static int order(int64_t a, int64_t b)
 {
@@ -121,82 +21,8 @@ static int by_newest_then_outcome(const void *left, const void *right)
     return a->fence != b->fence ? order(b->fence, a->fence) : order(a->outcome, b->outcome);
 }
 
-static size_t count_witnesses(const struct holders *holders, const struct holder *holder)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < holders->count; i++)
-        count += holders->all[i].run.fence == holder->run.fence;
-    return count;
-}
-
-static const struct holder *most_witnessed(const struct holders *holders)
-{
-    const struct holder *best = holders->all;
-    size_t most = 0;
-    for (size_t i = 0; i < holders->count; i++) {
-        const size_t count = count_witnesses(holders, &holders->all[i]);
-        best = count > most ? &holders->all[i] : best;
-        most = count > most ? count : most;
-    }
-    return best;
-}
-
-/* A quorum has no slots. So it has one holder, or only shared ones, and all others are leftovers on
- * a minority. The copies of a holder are next to each other. */
-static void drop_leftovers(struct view *view, size_t majority)
-{
-    struct holders *holders = &view->holders;
-    const struct run best = most_witnessed(holders)->run;
-    size_t kept = 0;
-    for (size_t first = 0, end = 0; first < holders->count; first = end) {
-        const struct run run = holders->all[first].run;
-        while (end < holders->count && holders->all[end].run.fence == run.fence)
-            end++;
-        const bool majority_lacks_it = view->sure_on >= end - first + majority;
-        const bool stays =
-            best.shared && run.shared ? !majority_lacks_it : run.fence == best.fence && !kept;
-        for (size_t i = first; i < end; i++) {
-            if (stays && i == first)
-                holders->all[kept++] = holders->all[i];
-            else
-                holder_free(&holders->all[i]);
-        }
-    }
-    holders->count = kept;
-}
-
-static bool has_ended(const struct view *view, const struct holder *holder)
-{
-    if (holder->kind == HELD_BY_FOREIGN)
-        return false;
-    for (size_t i = 0; i < view->runs.count && holder->kind != HELD_BY_MIN_HOLD; i++) {
-        const struct run *run = &view->runs.all[i].run;
-        if (run->fence == holder->run.fence && run->outcome != OUTCOME_VANISHED)
-            return true;
-    }
-    return holder->run.fence < view->over;
-}
-
-static void settle_holders(struct view *view, size_t majority)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < view->holders.count; i++) {
-        struct holder *holder = &view->holders.all[i];
-        if (view->vacant_on >= majority || (majority > 1 && has_ended(view, holder)))
-            holder_free(holder);
-        else
-            view->holders.all[kept++] = *holder;
-    }
-    view->holders.count = kept;
-    if (view->holders.count < 2)
-        return;
-    qsort(view->holders.all, view->holders.count, sizeof(struct holder), by_slot_then_newest);
-    if (majority > 1)
-        drop_leftovers(view, majority);
-}
-
-/* Of the servers' versions of one run, sorted by outcome, the commonest counts. A server that
- * missed the release takes the run for vanished, so any other outcome is better informed. */
+/* A run may have several records, which come sorted by outcome. The commonest outcome counts.
+ * "Vanished" is only inferred from a missing release, so any other outcome is better informed. */
 static size_t most_credible(const struct record *versions, size_t count)
 {
     size_t best = 0;
@@ -223,8 +49,6 @@ static bool is_running(const struct view *view, int64_t fence)
 static void settle_runs(struct view *view)
 {
     struct records *runs = &view->runs;
-    if (runs->count)
-        qsort(runs->all, runs->count, sizeof(struct record), by_newest_then_outcome);
     size_t kept = 0;
     for (size_t first = 0, end = 0; first < runs->count; first = end) {
         const int64_t fence = runs->all[first].run.fence;
@@ -244,8 +68,6 @@ static void settle_runs(struct view *view)
 
 static void settle_outputs(struct records *outputs)
 {
-    if (outputs->count)
-        qsort(outputs->all, outputs->count, sizeof(struct record), by_newest_then_outcome);
     size_t kept = 0;
     for (size_t i = 0; i < outputs->count; i++) {
         struct record *record = &outputs->all[i];
@@ -261,13 +83,6 @@ static void settle_outputs(struct records *outputs)
     outputs->count = kept;
 }
 
-static int by_id(const void *left, const void *right)
-{
-    const char *a = ((const struct waiter *)left)->id;
-    const char *b = ((const struct waiter *)right)->id;
-    return strcmp(a ? a : "", b ? b : "");
-}
-
 static int by_turn(const void *left, const void *right)
 {
     const struct waiter *a = left;
@@ -278,46 +93,52 @@ static int by_turn(const void *left, const void *right)
                                   : order(b->run.waited, a->run.waited);
 }
 
-static void settle_waiters(struct view *view, size_t majority)
+static void sort(void *all, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
-    struct waiters *waiting = &view->waiting;
-    if (!waiting->count)
+    if (count)
+        qsort(all, count, size, compare);
+}
+
+static void take_report(struct view *view, const struct inspect_reply *report)
+{
+    *view = (struct view){
+        .name = view->name,
+        .is_known = report->is_known,
+        .holders = report->holders,
+        .waiters = millis_max(report->waiters, 0) % INT32_MAX,
+        .waiting = report->waiting,
+        .pause = report->pause,
+        .pause_age = report->now - report->pause.run.started,
+        .pause_version = millis_max(report->pause_version, 0),
+        .runs = report->runs,
+        .successes = report->successes,
+        .outputs = report->outputs,
+        .has_ticks = report->has_ticks,
+        .schedule = {report->schedule, report->zone, report->next_due, report->schedule_age},
+        .skipped_ticks = millis_max(report->skipped_ticks, 0),
+    };
+    if (report->unrun_for != ABSENT)
+        view->asks =
+            (struct view_asks){true, report->unrun_tick, report->unrun_for, report->given_up_ago};
+    free(report->sure_for);
+}
+
+void view_fill(struct view *view, struct inspect_reply report)
+{
+    if (report.is_unreadable) {
+        view->is_known = view->is_unreadable = true;
+        view->is_newer_layout = report.is_newer_layout;
+        reply_free(&(struct reply){.inspect = report});
         return;
-    qsort(waiting->all, waiting->count, sizeof(struct waiter), by_id);
-    size_t kept = 0;
-    for (size_t i = 0; i < waiting->count; i++) {
-        if (kept && by_id(&waiting->all[kept - 1], &waiting->all[i]) == 0)
-            waiter_free(&waiting->all[i]);
-        else
-            waiting->all[kept++] = waiting->all[i];
     }
-    waiting->count = kept;
-    qsort(waiting->all, kept, sizeof(struct waiter), by_turn);
-    /* A quorum has no queue whose length would tell. */
-    for (size_t i = 0; i < kept && majority > 1; i++)
-        view->waiters += !waiting->all[i].is_standby;
-}
-
-static void drop_contents(struct view *view)
-{
-    drop_past(view);
-    holders_cut(&view->holders, 0);
-    waiters_cut(&view->waiting, 0);
-    holder_free(&view->pause);
-    view->pause = (struct holder){0};
-    view->pause_version = view->waiters = 0;
-}
-
-void view_settle(struct view *view, size_t majority)
-{
-    view->is_unreadable &= view->readable_on < majority;
-    if (view->is_unreadable)
-        drop_contents(view);
-    settle_holders(view, majority);
+    take_report(view, &report);
+    sort(view->holders.all, view->holders.count, sizeof(struct holder), by_slot_then_newest);
+    sort(view->waiting.all, view->waiting.count, sizeof(struct waiter), by_turn);
+    sort(view->runs.all, view->runs.count, sizeof(struct record), by_newest_then_outcome);
+    sort(view->outputs.all, view->outputs.count, sizeof(struct record), by_newest_then_outcome);
     settle_runs(view);
     settle_outputs(&view->outputs);
-    settle_waiters(view, majority);
-    view->is_known |= view->is_unreadable || view->holders.count || view_pause(view);
+    view->is_known |= view->holders.count || view_pause(view);
 }
 
 const struct holder *view_pause(const struct view *view)
@@ -349,6 +170,13 @@ const struct record *view_last_success(const struct view *view)
 
 void view_free(struct view *view)
 {
-    drop_contents(view);
+    holders_cut(&view->holders, 0);
+    waiters_cut(&view->waiting, 0);
+    holder_free(&view->pause);
+    records_cut(&view->runs, 0);
+    records_cut(&view->successes, 0);
+    records_cut(&view->outputs, 0);
+    free(view->schedule.expression);
+    free(view->schedule.zone);
     free(view->name);
 }

@@ -1,4 +1,4 @@
-/* What the servers know of a lock, merged into one picture. No I/O. */
+/* What is known of a lock, in the order in which it is shown. No I/O. */
 #pragma once
 
 #include "lock/messages.h"
@@ -32,8 +32,7 @@ struct view {
     millis pause_age;
     int64_t pause_version; /* 0 if there was none */
 
-    /* The past, as the servers know it that have seen the latest --forget. */
-    int64_t forgotten;
+    /* The past, since the latest --forget. */
     struct records runs;
     struct records successes;
     struct records outputs;
@@ -41,21 +40,12 @@ struct view {
     struct view_schedule schedule;
     struct view_asks asks;
     int64_t skipped_ticks;
-
-    int64_t over;       /* all holders with a lower fence have ended */
-    size_t readable_on; /* servers */
-    size_t sure_on;     /* servers */
-    size_t vacant_on;   /* sure servers */
 };
 
-/* Moves the lists of one server's reply into the view. */
-void view_add(struct view *view, struct inspect_reply *reply, bool is_sure);
-
-/* After the last reply: drops the holders that some server knows to have ended, or that a
- * sure `majority` lacks. Holders end up in the
- * order of their slots, waiters in that of their turns, and runs newest first, each once. Of the
- * outputs, the newest stays, and the newest of a run that did not succeed. */
-void view_settle(struct view *view, size_t majority);
+/* Takes over the report. Holders end up in the order of their slots, waiters in that of their
+ * turns, and runs newest first, each once. Of the outputs, the newest stays, and the newest of a
+ * run that did not succeed. */
+void view_fill(struct view *view, struct inspect_reply report);
 
 /* NULL if there is none. */
 const struct record *view_last_run(const struct view *view);

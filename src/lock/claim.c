@@ -1,16 +1,10 @@
 #include "lock/claim.h"
 
-#include "lock/answers.h"
 #include "lock/deadline.h"
 
 #include <stdlib.h>
 
 enum {
-    STRAGGLER_TIMEOUT = 50,
-    /* Only when the same division comes up this often is it more than bad timing. */
-    DIVISIONS_TO_BELIEVE = 3,
-    MOST_REPAIRS = 6,
-    READERS_BELIEVED_FOR = 10 * SECOND,
     MAX_DOUBLINGS = 6,
     LONGEST_BACKOFF = 500,
     NOTABLY_LATE = 5 * MINUTE,
@@ -33,15 +27,12 @@ millis claim_backoff(struct claim *claim, millis first, unsigned tries)
 
 static struct request compose_bid(void *context, size_t server, const struct moment *now)
 {
-    (void)server;
     const struct claim *claim = context;
     const struct terms *terms = claim->lease->terms;
     struct request request = lease_request(claim->lease, OPERATION_ACQUIRE, now);
     struct acquire_request *bid = &request.acquire;
     *bid = claim->request;
-    /* A minority must not mark the tick skipped for a holder that the majority knows to be gone. */
-    bid->may_skip = claim->may_skip;
-    bid->may_skip_paused = claim->may_skip_paused;
+    bid->may_skip = bid->may_skip_paused = true;
     bid->retries = terms->retries;
     bid->schedule = terms->tick.schedule;
     bid->zone = terms->tick.zone;
@@ -55,28 +46,19 @@ static struct request compose_bid(void *context, size_t server, const struct mom
     bid->wall_clock = terms->tick.period ? now->wall : ABSENT;
     /* Uptime is a difference of whole seconds, and so up to a second too high. */
     bid->min_uptime_s = terms->min_uptime ? (terms->min_uptime + SECOND - 1) / SECOND + 1 : ABSENT;
-    return request;
-}
-
-static struct request compose_commit(void *lease, size_t server, const struct moment *now)
-{
-    (void)server;
-    struct request request = lease_request(lease, OPERATION_HOLD, now);
-    request.hold = (struct hold_request){.displaces = ABSENT};
+    claim->lease->client->rules->amend(claim->lease, server, &request);
     return request;
 }
 
 static void begin_round(struct claim *claim, const struct moment *now)
 {
-    claim->state = CLAIM_ASKING;
+    claim->state = CLAIM_IN_ROUND;
     claim->round_began_at = now->time;
     claim->lease->run->waited = now->time - claim->lease->asked_at;
-    const struct question question = {
-        .compose = compose_bid,
-        .context = claim,
-        .until = claim->until,
-        .straggler_timeout = (millis)STRAGGLER_TIMEOUT << 2 * claim->divisions,
-    };
+    const struct question question = {.compose = compose_bid,
+                                      .context = claim,
+                                      .until = claim->until,
+                                      .straggler_timeout = claim->straggler_timeout};
     lease_ask(claim->lease, question, now);
 }
 
@@ -87,53 +69,18 @@ void claim_bid(struct claim *claim, millis until, const struct moment *now)
         .details = {.retry_in = ABSENT, .place = ABSENT, .holder.run = run_unknown()}};
     claim->until = until;
     claim->last_result = RESULT_OPEN;
-    claim->rounds = claim->divisions = claim->repairs = 0;
-    claim->may_skip = claim->may_skip_paused = claim->lease->quorum->count == 1;
+    claim->rounds = 0;
+    claim->straggler_timeout = STRAGGLER_TIMEOUT;
+    claim->lease->client->rules->begin_bid(claim->lease);
     begin_round(claim, now);
 }
 
-static void answer(struct claim *claim, enum verdict verdict)
+void claim_end_round(struct claim *claim, enum verdict verdict, const struct moment *now)
 {
-    claim->answer.verdict = verdict;
-    claim->state = CLAIM_ANSWERED;
-}
-
-/* When there is no time for another round. */
-static void give_up(struct claim *claim)
-{
-    const struct quorum *quorum = claim->lease->quorum;
-    const struct tally tally = quorum_tally(quorum);
-    const size_t out = tally.votes[VOTE_BARRED] + tally.votes[VOTE_FAILING];
-    struct failure *failure = &claim->answer.failure;
-    if (claim->last_result == RESULT_OPEN || tally.voters - out < tally.majority)
-        *failure = quorum_failure(quorum);
-    else if (claim->last_result == RESULT_WON)
-        *failure = failure_of(FAILURE_TOO_SLOW);
-    else if (claim->last_result == RESULT_UNSURE)
-        *failure = failure_of(FAILURE_UNREPAIRED);
-    /* Perhaps nobody runs the tick, which must not pass in silence. */
-    else if (claim->lease->terms->tick.period)
-        *failure = failure_of(FAILURE_NO_WINNER);
-    answer(claim, failure->reason ? VERDICT_NONE : VERDICT_BUSY);
-}
-
-static bool may_hold_claims(const struct quorum *quorum)
-{
-    for (size_t i = 0; i < quorum->count; i++)
-        if (quorum->ballots[i].vote == VOTE_YES || quorum->servers[i].unanswered)
-            return true;
-    return false;
-}
-
-/* Ends a round that did not win: with `verdict`, or without one in order to try again. */
-static void end_round(struct claim *claim, enum verdict verdict, const struct moment *now)
-{
-    const struct quorum *quorum = claim->lease->quorum;
-    /* On one server, the next bid refreshes a grant that came too late. */
-    if (quorum->count > 1 && (claim->state == CLAIM_COMMITTING || may_hold_claims(quorum)))
-        lease_undo(claim->lease, now);
+    assert(claim->state == CLAIM_IN_ROUND);
     if (verdict) {
-        answer(claim, verdict);
+        claim->answer.verdict = verdict;
+        claim->state = CLAIM_ANSWERED;
         return;
     }
     const millis round = millis_min(now->time - claim->round_began_at, STRAGGLER_TIMEOUT);
@@ -146,245 +93,93 @@ static void end_round(struct claim *claim, enum verdict verdict, const struct mo
     claim->state = CLAIM_BACKING_OFF;
 }
 
-/* Ends a round in which the servers differed, and has them compare notes before the next. */
-static void repair(struct claim *claim, const struct moment *now)
+void claim_give_up(struct claim *claim)
 {
-    end_round(claim, VERDICT_NONE, now);
-    if (!claim->repairs++)
-        claim->retry_at = now->time;
-    repair_start(&claim->lease->repair, claim->until, now);
-    claim->state = CLAIM_REPAIRING;
+    const struct client *client = claim->lease->client;
+    bool is_up[MAX_SERVERS];
+    for (size_t i = 0; i < client->count; i++)
+        is_up[i] = client->servers[i].state == SERVER_PENDING ||
+                   client->servers[i].state == SERVER_ANSWERED;
+    struct failure *failure = &claim->answer.failure;
+    if (claim->last_result == RESULT_OPEN || !client->rules->are_enough(client, is_up))
+        *failure = client_failure(client);
+    else if (claim->last_result == RESULT_WON)
+        *failure = failure_of(FAILURE_TOO_SLOW);
+    else if (claim->last_result == RESULT_UNSURE)
+        *failure = failure_of(FAILURE_UNREPAIRED);
+    /* "Busy" is silent for a tick, and here it may be that no node runs the tick. */
+    else if (claim->lease->terms->tick.period)
+        *failure = failure_of(FAILURE_NO_WINNER);
+    claim->answer.verdict = failure->reason ? VERDICT_NONE : VERDICT_BUSY;
+    claim->state = CLAIM_ANSWERED;
 }
 
-/* Whether a server refuses that has yet to compare notes with the others. */
-static bool refusal_may_be_stale(const struct claim *claim)
+void claim_take_grant(struct claim *claim, const struct acquire_reply *grant,
+                      const struct moment *now)
 {
-    const struct lease *lease = claim->lease;
-    for (size_t i = 0; i < lease->quorum->count && claim->repairs < MOST_REPAIRS; i++)
-        if (lease->quorum->servers[i].reply.verdict >= VERDICT_BUSY &&
-            (!claim->repairs || !lease->repair.servers[i].read_at))
-            return true;
-    return false;
+    struct run *run = claim->lease->run;
+    claim->lease->granted_at = now->time;
+    run->fence = millis_max(grant->fence, 1);
+    run->slot = millis_max(grant->slot, 1);
+    run->attempt = millis_max(grant->attempt, 1);
+    claim->answer.details.is_first_tick = grant->is_first_tick;
 }
 
-/* Takes the details from the deciding reply, but the holder from any that names one. */
-static enum verdict take_refusal(struct claim *claim)
-{
-    struct quorum *quorum = claim->lease->quorum;
-    struct reply *deciding = quorum_deciding_reply(quorum);
-    struct acquire_reply *naming = &deciding->acquire;
-    for (size_t i = 0; i < quorum->count && naming->holder_count < 0; i++)
-        if (quorum->servers[i].reply.verdict)
-            naming = &quorum->servers[i].reply.acquire;
-    claim_free(claim);
-    claim->answer.details = deciding->acquire;
-    claim->answer.details.holder = naming->holder;
-    naming->holder = (struct holder){0};
-    return deciding->verdict;
-}
-
-static void on_refusal(struct claim *claim, const struct moment *now)
+enum verdict claim_begin_lease(struct claim *claim, const struct moment *now)
 {
     struct lease *lease = claim->lease;
-    /* Comparing many readers is dear, so a waiter does that only now and then. */
-    const bool doubts_readers =
-        claim->request.is_last || now->time >= lease->repair.next_try_at + READERS_BELIEVED_FOR;
-    if (refusal_may_be_stale(claim) && answers_refusals_differ(lease->quorum, doubts_readers)) {
-        repair(claim, now);
-        return;
-    }
-    const enum verdict verdict = take_refusal(claim);
-    /* A server would grant, so it lacks a fact. A running wrapper sees to its own lease. */
-    if (quorum_tally(lease->quorum).votes[VOTE_YES] && !claim->repairs &&
-        (verdict != VERDICT_BUSY || claim->answer.details.holder.kind != HELD_BY_RUN))
-        repair_in_background(&lease->repair, now);
-
-    const bool skips =
-        lease->terms->tick.period &&
-        (verdict == VERDICT_PAUSED ||
-         (claim->request.is_last && (verdict == VERDICT_BUSY || verdict == VERDICT_SKIPPED)));
-    bool *may_skip = verdict == VERDICT_PAUSED ? &claim->may_skip_paused : &claim->may_skip;
-    if (skips && !*may_skip) {
-        *may_skip = true;
-        end_round(claim, VERDICT_NONE, now);
-        claim->retry_at = now->time;
-    } else if (skips && verdict != VERDICT_PAUSED) {
-        quorum_linger(lease->quorum, now);
-        claim->state = CLAIM_HEARING_OUT;
-    } else {
-        end_round(claim, verdict, now);
-    }
+    lease_begin(lease);
+    if (now->time <= deadline_to_start(lease->confirmed_at, lease->terms->ttl))
+        return VERDICT_YES;
+    claim_note_slowness(claim, now);
+    return VERDICT_NONE;
 }
 
-static void on_young_servers(struct claim *claim, const struct moment *now)
+void claim_note_slowness(struct claim *claim, const struct moment *now)
 {
-    const struct quorum *quorum = claim->lease->quorum;
-    millis soonest = FOREVER;
-    for (size_t i = 0; i < quorum->count; i++)
-        if (quorum->servers[i].reply.verdict == VERDICT_YOUNG)
-            soonest = millis_min(soonest, quorum->servers[i].reply.acquire.retry_in);
-    claim->answer.details.retry_in = millis_max(soonest, STRAGGLER_TIMEOUT);
-    end_round(claim, VERDICT_YOUNG, now);
-}
-
-static void on_grant(struct claim *claim, bool is_final, const struct moment *now)
-{
-    struct lease *lease = claim->lease;
-    if (is_final) {
-        lease_begin(lease);
-        if (now->time <= deadline_to_start(lease->confirmed_at, lease->terms->ttl)) {
-            answer(claim, VERDICT_YES);
-            return;
-        }
-    }
-    /* A commit that our own deadline cut short is no sign of slowness. */
+    /* If our own deadline cut the round short, Redis is not to blame. */
     if (now->time < claim->until)
         claim->last_result = RESULT_WON;
-    end_round(claim, VERDICT_NONE, now);
 }
 
-/* Of what the granting servers propose, the highest counts. */
-static void on_majority(struct claim *claim, const struct moment *now)
+enum verdict claim_take_refusal(struct claim *claim, struct reply *reply)
 {
-    struct lease *lease = claim->lease;
-    struct run *run = lease->run;
-    lease->granted_at = now->time;
-    run->fence = run->slot = run->attempt = 1;
-    claim->answer.details.is_first_tick = true;
-    for (size_t i = 0; i < lease->quorum->count; i++) {
-        const struct reply *reply = &lease->quorum->servers[i].reply;
-        claim->has_claim_on[i] = reply->verdict == VERDICT_YES;
-        if (reply->verdict == VERDICT_YES) {
-            run->fence = millis_max(run->fence, reply->acquire.fence);
-            run->slot = millis_max(run->slot, reply->acquire.slot);
-            run->attempt = millis_max(run->attempt, reply->acquire.attempt);
-            claim->answer.details.is_first_tick &= reply->acquire.is_first_tick;
-        }
+    struct answer *answer = &claim->answer;
+    if (reply->verdict == VERDICT_YOUNG) {
+        answer->details.retry_in = millis_max(reply->acquire.retry_in, STRAGGLER_TIMEOUT);
+        return VERDICT_YOUNG;
     }
-    if (lease->quorum->count == 1) {
-        struct acquire_reply *grant = &lease->quorum->servers[0].reply.acquire;
-        free(lease->next_wake_key);
-        lease->next_wake_key = grant->next_wake_key;
-        grant->next_wake_key = NULL;
-        on_grant(claim, true, now);
-        return;
-    }
-    claim->state = CLAIM_COMMITTING;
-    const struct question commit = {
-        .compose = compose_commit, .until = claim->until, .straggler_timeout = SECOND};
-    lease_ask(lease, commit, now);
-}
-
-/* A repair spares a commit that is under way only because it sees the claims. So once those may
- * have lapsed, only servers that still had them count. */
-static bool is_committed(const struct claim *claim, const struct moment *now)
-{
-    const struct quorum *quorum = claim->lease->quorum;
-    const millis life = millis_min(CLAIM_LIFE, claim->lease->terms->ttl);
-    struct ballot ballots[MAX_SERVERS];
-    for (size_t i = 0; i < quorum->count; i++) {
-        ballots[i] = quorum->ballots[i];
-        if (!claim->has_claim_on[i] && now->time > deadline_for(claim->round_began_at, life))
-            ballots[i].vote = VOTE_NO;
-    }
-    const struct tally tally = vote_tally(ballots, quorum->count);
-    return tally.votes[VOTE_YES] >= tally.majority;
-}
-
-static void on_skew(struct claim *claim, const struct moment *now)
-{
-    const struct quorum *quorum = claim->lease->quorum;
-    for (size_t i = 0; i < quorum->count; i++)
-        if (quorum->servers[i].reply.verdict == VERDICT_SKEWED)
-            claim->answer.skew = now->wall - quorum->servers[i].reply.acquire.now;
-    end_round(claim, VERDICT_SKEWED, now);
-}
-
-static void on_division(struct claim *claim, const struct moment *now)
-{
-    const struct tally tally = quorum_tally(claim->lease->quorum);
-    if (claim->divisions < DIVISIONS_TO_BELIEVE - 1) {
-        claim->divisions++;
-        repair(claim, now);
-    } else if (tally.votes[VOTE_YES] + tally.votes[VOTE_YOUNG] >= tally.majority) {
-        on_young_servers(claim, now);
-    } else if (refusal_may_be_stale(claim)) {
-        repair(claim, now);
-    } else {
-        on_refusal(claim, now);
-    }
-}
-
-static void on_votes(struct claim *claim, const struct moment *now)
-{
-    const struct quorum *quorum = claim->lease->quorum;
-    const enum result result = quorum->result;
-    if (quorum->servers[0].reply.acquire.ticket > 0)
-        claim->ticket = quorum->servers[0].reply.acquire.ticket;
-    if (result == RESULT_WON && answers_attempts_differ(quorum)) {
-        claim->last_result = RESULT_DIVIDED;
-        repair(claim, now);
-        return;
-    }
-    if (result == RESULT_WON) {
-        on_majority(claim, now);
-        return;
-    }
-    if (answers_blame_our_clock(quorum)) {
-        on_skew(claim, now);
-        return;
-    }
-    if (result == RESULT_OPEN || result == RESULT_BARRED) {
-        give_up(claim);
-        return;
-    }
-    claim->last_result = result;
-    if (result == RESULT_REFUSED)
-        on_refusal(claim, now);
-    else if (result == RESULT_DIVIDED)
-        on_division(claim, now);
-    else if (result == RESULT_UNSURE)
-        repair(claim, now);
-    else if (result == RESULT_TOO_EARLY)
-        on_young_servers(claim, now);
-    else
-        end_round(claim, VERDICT_NONE, now);
+    claim_free(claim);
+    answer->details = reply->acquire;
+    reply->acquire.holder = (struct holder){0};
+    return reply->verdict;
 }
 
 bool claim_step(struct claim *claim, struct moment *now)
 {
-    struct quorum *quorum = claim->lease->quorum;
+    claim->until = client_be_patient(claim->lease->client, claim->until);
     while (claim->state != CLAIM_ANSWERED) {
-        const bool is_repaired = repair_continue(&claim->lease->repair, now);
-        if (claim->state == CLAIM_REPAIRING && !is_repaired && !moment_reached(now, claim->until))
+        if (!claim->lease->client->rules->step_bid(claim, now))
             return false;
-        if (claim->state == CLAIM_REPAIRING)
-            claim->state = CLAIM_BACKING_OFF;
-        const bool is_ready = claim->state == CLAIM_BACKING_OFF
-                                  ? moment_reached(now, millis_min(claim->retry_at, claim->until))
-                                  : quorum_step(quorum, now);
-        if (!is_ready)
+        if (claim->state != CLAIM_BACKING_OFF)
+            continue;
+        if (!moment_reached(now, millis_min(claim->retry_at, claim->until)))
             return false;
-        if (claim->state == CLAIM_ASKING)
-            on_votes(claim, now);
-        else if (claim->state == CLAIM_COMMITTING)
-            on_grant(claim, is_committed(claim, now), now);
-        else if (claim->state == CLAIM_HEARING_OUT)
-            end_round(claim, answers_skip_verdict(quorum), now);
-        else if (now->time < claim->until)
+        if (now->time < claim->until)
             begin_round(claim, now);
         else
-            give_up(claim);
+            claim_give_up(claim);
     }
     return true;
 }
 
 bool claim_left_traces(const struct claim *claim)
 {
-    const struct quorum *quorum = claim->lease->quorum;
-    const bool has_left_queue = claim->request.is_last && claim->answer.verdict >= VERDICT_BUSY;
+    const struct client *client = claim->lease->client;
+    const bool has_left_queue =
+        claim->request.is_last && verdict_is_obstacle(claim->answer.verdict);
     bool may_hold = claim->lease->granted_at != 0;
-    for (const struct server *server = quorum->servers; server < quorum->servers + quorum->count;
+    for (const struct server *server = client->servers; server < client->servers + client->count;
          server++)
         may_hold |= server->is_in_doubt || server->reply.acquire.fence > 0 ||
                     (server->unanswered && server->is_connected);

@@ -1,8 +1,12 @@
-/* One bid for a lock. In a quorum that is two rounds, a tentative claim and its commit, and they
- * are repeated for as long as the vote is split. */
+/* One bid for a lock: rounds of requests, until one brings an answer or the time is up. What the
+ * replies of a round amount to is for the client's rules to say. */
 #pragma once
 
 #include "lock/lease.h"
+
+enum {
+    STRAGGLER_TIMEOUT = 50
+};
 
 struct answer {
     enum verdict verdict; /* VERDICT_NONE: see `failure` */
@@ -13,10 +17,7 @@ struct answer {
 
 enum claim_state {
     CLAIM_ANSWERED,
-    CLAIM_ASKING,
-    CLAIM_COMMITTING,
-    CLAIM_HEARING_OUT, /* to learn whether we are the node that reports a skipped tick */
-    CLAIM_REPAIRING,
+    CLAIM_IN_ROUND,
     CLAIM_BACKING_OFF,
 };
 
@@ -32,11 +33,7 @@ struct claim {
     millis retry_at;
     enum result last_result; /* of the last round that was not cut short */
     unsigned rounds;
-    unsigned divisions;
-    unsigned repairs;
-    bool may_skip;        /* a majority has found the lock busy */
-    bool may_skip_paused; /* or paused */
-    bool has_claim_on[MAX_SERVERS];
+    millis straggler_timeout;
     int64_t ticket; /* our rank in the queue, once Redis has given one */
     uint64_t random;
 };
@@ -56,3 +53,24 @@ millis claim_jitter(struct claim *claim, millis least, millis most);
 millis claim_backoff(struct claim *claim, millis first, unsigned tries);
 
 void claim_free(struct claim *claim);
+
+/* The rest is for the rules. */
+
+/* Notes the fence, the slot and the attempt. */
+void claim_take_grant(struct claim *claim, const struct acquire_reply *grant,
+                      const struct moment *now);
+
+/* Once a grant is final. Returns VERDICT_YES, or VERDICT_NONE if it came too late to be of use. */
+enum verdict claim_begin_lease(struct claim *claim, const struct moment *now);
+
+/* Notes that a grant could not be used in time, in case no later round does better. */
+void claim_note_slowness(struct claim *claim, const struct moment *now);
+
+/* Moves the details into the answer, and returns the reply's verdict. */
+enum verdict claim_take_refusal(struct claim *claim, struct reply *reply);
+
+/* With VERDICT_NONE, another round follows after a random pause. */
+void claim_end_round(struct claim *claim, enum verdict verdict, const struct moment *now);
+
+/* Ends the bid with the failure that the last round points to. */
+void claim_give_up(struct claim *claim);

@@ -20,7 +20,7 @@ static struct request compose(void *context, size_t server, const struct moment 
 
 static void ask(struct errand *errand, const struct moment *now)
 {
-    /* Nobody comes after us to tell a slow minority, so we wait a moment for it. */
+    /* Nobody comes after us to tell a slow server, so we wait a moment for it. */
     const struct question question = {.compose = compose,
                                       .context = errand,
                                       .until = errand->until,
@@ -35,15 +35,15 @@ static void repair(struct errand *errand, enum errand_state state, const struct 
 {
     errand->state = state;
     errand->ask_at = now->time + (errand->repairs++ ? PAUSE : 0);
-    repair_start(&errand->lease->repair, errand->until, now);
+    errand->lease->client->rules->repair(errand->lease, errand->until, now);
 }
 
 static void begin_second_half(struct errand *errand, const struct moment *now)
 {
-    const struct quorum *quorum = errand->lease->quorum;
+    const struct client *client = errand->lease->client;
     errand->version = 1;
-    for (size_t i = 0; i < quorum->count; i++) {
-        const struct reply *reply = &quorum->servers[i].reply;
+    for (size_t i = 0; i < client->count; i++) {
+        const struct reply *reply = &client->servers[i].reply;
         if (reply->verdict == VERDICT_YES && reply->version >= errand->version) {
             errand->version = reply->version;
             free(errand->target);
@@ -55,13 +55,13 @@ static void begin_second_half(struct errand *errand, const struct moment *now)
 
 static void on_result(struct errand *errand, const struct moment *now)
 {
-    struct quorum *quorum = errand->lease->quorum;
-    const enum result result = quorum->result;
+    struct client *client = errand->lease->client;
+    const enum result result = client->result;
     const bool is_decided = result == RESULT_WON || result == RESULT_REFUSED;
-    const bool is_in_step = quorum_is_unanimous(quorum);
-    if (result == RESULT_OPEN || result == RESULT_BARRED) {
+    const bool is_in_step = client_is_unanimous(client);
+    if (client_has_failed(client)) {
         errand->state = ERRAND_FAILED;
-    } else if (errand->waits && quorum_deciding_reply(quorum)->verdict == VERDICT_BUSY) {
+    } else if (errand->waits && client_deciding_reply(client)->verdict == VERDICT_BUSY) {
         errand->state = ERRAND_PAUSING;
         errand->ask_at = now->time + PAUSE;
         errand->until = errand->ask_at + errand->timeout;
@@ -81,6 +81,7 @@ static void on_result(struct errand *errand, const struct moment *now)
 bool errand_step(struct errand *errand, struct moment *now)
 {
     struct lease *lease = errand->lease;
+    errand->until = client_be_patient(lease->client, errand->until);
     for (;;) {
         switch (errand->state) {
         case ERRAND_NEW:
@@ -88,13 +89,13 @@ bool errand_step(struct errand *errand, struct moment *now)
             ask(errand, now);
             break;
         case ERRAND_ASKING:
-            if (!quorum_step(lease->quorum, now))
+            if (!client_step(lease->client, now))
                 return false;
             on_result(errand, now);
             break;
         case ERRAND_REPAIRING:
         case ERRAND_SPREADING:
-            if (!repair_continue(&lease->repair, now))
+            if (!lease_step_repair(lease, now))
                 return false;
             errand->state = errand->state == ERRAND_SPREADING ? ERRAND_DONE : ERRAND_PAUSING;
             break;

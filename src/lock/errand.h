@@ -1,8 +1,8 @@
-/* A change to a lock by somebody who runs no job under it: --renew, --release or --revoke.
+/* A change to a lock by somebody who runs no job under it: --renew, --revoke, --pause, ...
  *
  * It has two halves. The first finds the target, and a version above that of every earlier change.
- * The second makes the change, so that a late copy of it can be told. Whenever the servers differ,
- * they are repaired. */
+ * The second makes the change, and the version lets a server recognise a late copy of it. Whenever
+ * the servers differ, they are repaired. */
 #pragma once
 
 #include "lock/lease.h"
@@ -14,8 +14,8 @@ enum errand_state {
     ERRAND_PAUSING,
     ERRAND_SPREADING, /* to a minority that has missed the change */
     ERRAND_DONE,
-    ERRAND_REFUSED, /* see quorum_deciding_reply() */
-    ERRAND_FAILED,  /* see quorum_failure() */
+    ERRAND_REFUSED, /* see client_deciding_reply() */
+    ERRAND_FAILED,  /* see client_failure() */
 };
 
 /* Starts out zeroed, but for the members up to `waits`. */

@@ -1,5 +1,7 @@
 #include "lock/failure.h"
 
+#include "lock/rules.h"
+
 struct failure failure_of(enum failure_reason reason)
 {
     return (struct failure){.reason = reason, .kind = FAULT_TRANSIENT};
@@ -18,7 +20,7 @@ struct failure failure_from_faults(const struct fault *faults, size_t count)
     if (count - failure.servers_out > count / 2)
         failure.reason = FAILURE_NO_AGREEMENT;
     else
-        failure.reason = count > 1 ? FAILURE_NO_MAJORITY : FAILURE_SERVER;
+        failure.reason = rules_for(count)->outage;
     /* One misconfigured server must not make an outage of the others look permanent. */
     if (count - hopeless <= count / 2)
         failure.kind = failure.fault.kind;

@@ -3,6 +3,12 @@
 
 #include "redis/fault.h"
 
+enum {
+    MAX_SERVERS = 9
+};
+
+#define NEWER_LAYOUT_TEXT "this lock was stored by a newer redlock-run; upgrade this one"
+
 enum failure_reason {
     FAILURE_NONE,
     FAILURE_SERVER, /* the only one; see `fault` */

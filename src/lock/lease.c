@@ -7,24 +7,22 @@
 #include <string.h>
 
 enum {
-    QUICK_RENEWAL = 100,
-    LINGER = 20,
+    LINGER = 20
 };
 
 void lease_init(struct lease *lease)
 {
     const struct terms *terms = lease->terms;
     lease->keys = keys_new(terms->prefix, terms->name);
-    lease->quorum->keys = &lease->keys;
+    lease->client->keys = &lease->keys;
     format_into(lease->tick_field, sizeof lease->tick_field, "tick:%" PRId64 ":%" PRId64,
                 terms->tick.period, terms->tick.number);
-    repair_init(&lease->repair, lease->quorum, &lease->keys,
-                terms->tick.period ? lease->tick_field : NULL);
+    lease->client->rules->open(lease);
 }
 
 void lease_free(struct lease *lease)
 {
-    repair_free(&lease->repair);
+    lease->client->rules->close(lease);
     keys_free(&lease->keys);
     free(lease->wake_key);
     free(lease->next_wake_key);
@@ -84,66 +82,26 @@ void lease_ask(struct lease *lease, struct question question, const struct momen
     lease->seq++;
     if (!question.context)
         question.context = lease;
-    quorum_ask(lease->quorum, &question, now);
+    client_ask(lease->client, &question, now);
 }
 
 /* Re-assert only after a reconnect, since the server may have restarted. On an unbroken connection,
  * a missing key means that someone deleted it. */
 static bool may_reassert(const struct lease *lease, size_t server)
 {
-    return lease->quorum->servers[server].connection != lease->confirmations[server].connection;
-}
-
-/* If a majority has confirmed the lease since this server refused it, then the lock is ours, and
- * the server has lost it or has a leftover in its place. */
-static bool is_outvoted(const struct lease *lease, size_t server)
-{
-    const millis refused_at = lease->confirmations[server].refused_at;
-    return refused_at && lease->confirmed_at > refused_at && !lease->is_lost;
-}
-
-/* A server that only lacked the lease may have been repaired since it said so. Its refusal must not
- * add up with another's later one to a loss, unless it stands by it. */
-static void doubt_other_refusals(struct lease *lease, size_t latest, millis now)
-{
-    struct quorum *quorum = lease->quorum;
-    for (size_t i = 0; i < quorum->count; i++) {
-        if (i != latest && quorum->ballots[i].vote == VOTE_NO &&
-            !quorum->servers[i].reply.hold.is_taken) {
-            quorum->ballots[i].vote = VOTE_PENDING;
-            lease->confirmations[i].renew_at = now;
-        }
-    }
-}
-
-static void note_refusal(struct lease *lease, size_t i, millis now)
-{
-    const struct server *server = &lease->quorum->servers[i];
-    struct confirmation *confirmation = &lease->confirmations[i];
-    if (!server->has_news || server->reply.verdict != VERDICT_NO ||
-        (confirmation->refused_at && confirmation->rival_fence == server->reply.hold.rival_fence))
-        return;
-    if (!confirmation->refused_at)
-        doubt_other_refusals(lease, i, now);
-    confirmation->refused_at = now;
-    confirmation->rival_fence = server->reply.hold.rival_fence;
-    /* We have one server less to spare, so the others are asked soon, and this one right after. */
-    for (size_t j = 0; j < lease->quorum->count; j++)
-        lease->confirmations[j].renew_at =
-            millis_min(lease->confirmations[j].renew_at, now + (j == i ? 2 : 1) * QUICK_RENEWAL);
+    return lease->client->servers[server].connection != lease->confirmations[server].connection;
 }
 
 static void note_confirmation(struct lease *lease, size_t i)
 {
-    struct server *server = &lease->quorum->servers[i];
+    struct server *server = &lease->client->servers[i];
     const struct reply *reply = &server->reply;
     const bool is_new = server->has_news && reply->verdict == VERDICT_YES;
     server->has_news = false;
     if (!is_new)
         return;
-    lease->quorum->ballots[i].confirmed_at = server->sent_at;
+    lease->confirmations[i].sent_at = server->sent_at;
     lease->confirmations[i].connection = server->replied_on;
-    lease->confirmations[i].refused_at = 0;
     /* A single server's grant is its first confirmation. */
     lease->confirmations[i].expires = millis_max(reply->hold.expires, reply->acquire.expires);
     lease->is_revoked |= reply->hold.is_revoked;
@@ -151,29 +109,29 @@ static void note_confirmation(struct lease *lease, size_t i)
 
 void lease_begin(struct lease *lease)
 {
-    struct quorum *quorum = lease->quorum;
-    for (size_t i = 0; i < quorum->count; i++) {
-        quorum->ballots[i].confirmed_at = 0;
+    struct client *client = lease->client;
+    for (size_t i = 0; i < client->count; i++) {
+        lease->confirmations[i].sent_at = 0;
         note_confirmation(lease, i);
     }
-    lease->confirmed_at = quorum_tally(quorum).confirmed_at;
-    for (size_t i = 0; i < quorum->count; i++) {
-        const bool has_confirmed = quorum->ballots[i].vote == VOTE_YES;
+    lease->confirmed_at = client->rules->confirmed_at(lease);
+    for (size_t i = 0; i < client->count; i++) {
+        const bool has_confirmed = lease->confirmations[i].sent_at != 0;
         const millis interval = deadline_renewal_interval(lease->terms->ttl);
         lease->confirmations[i].renew_at =
             lease->confirmed_at + (has_confirmed ? interval : QUICK_RENEWAL);
-        /* A server that a rival's claim kept out of our majority is soon free to join it. */
+        /* A refusal from before the grant says nothing about the lease. */
         if (!has_confirmed)
-            quorum->ballots[i].vote = VOTE_PENDING;
+            client->servers[i].state = SERVER_PENDING;
     }
 }
 
 static bool is_renewal_due(const struct lease *lease, size_t i, struct moment *now)
 {
-    const struct server *server = &lease->quorum->servers[i];
+    const struct server *server = &lease->client->servers[i];
     /* After a restart, the sooner we re-assert the better. The link paces the attempts. */
     const bool is_cut_off =
-        server->connection != server->replied_on && lease->quorum->ballots[i].vote != VOTE_BARRED;
+        server->connection != server->replied_on && server->state != SERVER_BARRED;
     return !server->unanswered && (is_cut_off || server->was_rerouted ||
                                    moment_reached(now, lease->confirmations[i].renew_at));
 }
@@ -181,13 +139,11 @@ static bool is_renewal_due(const struct lease *lease, size_t i, struct moment *n
 static void renew(struct lease *lease, size_t server, const struct moment *now)
 {
     struct confirmation *confirmation = &lease->confirmations[server];
-    const bool may_insist = is_outvoted(lease, server);
     struct request request = lease_request(lease, OPERATION_HOLD, now);
-    request.hold =
-        (struct hold_request){.is_renewal = true,
-                              .may_reassert = may_insist || may_reassert(lease, server),
-                              .displaces = may_insist ? confirmation->rival_fence : ABSENT};
-    quorum_send(lease->quorum, server, request);
+    request.hold = (struct hold_request){
+        .is_renewal = true, .may_reassert = may_reassert(lease, server), .displaces = ABSENT};
+    lease->client->rules->amend(lease, server, &request);
+    client_send(lease->client, server, request);
     /* While a job is being stopped, we keep asking in order to hear of a successor. */
     confirmation->renew_at =
         now->time + (lease->is_lost ? QUICK_RENEWAL : deadline_renewal_interval(lease->terms->ttl));
@@ -195,33 +151,42 @@ static void renew(struct lease *lease, size_t server, const struct moment *now)
 
 void lease_step(struct lease *lease, struct moment *now)
 {
-    const struct quorum *quorum = lease->quorum;
-    for (size_t i = 0; i < quorum->count; i++) {
-        note_refusal(lease, i, now->time);
+    const struct client *client = lease->client;
+    assert(lease->confirmed_at);
+    const bool was_lost = lease->is_lost;
+    lease->is_lost |= client->rules->has_lost(lease, now);
+    for (size_t i = 0; i < client->count; i++)
         note_confirmation(lease, i);
-    }
-    const struct tally tally = quorum_tally(quorum);
-    lease->confirmed_at = millis_max(lease->confirmed_at, tally.confirmed_at);
-    lease->is_lost |= vote_blocks(&tally, VOTE_NO);
-    for (size_t i = 0; i < quorum->count; i++) {
-        lease->is_taken |= lease->is_lost && quorum->servers[i].reply.hold.is_taken;
+    lease->confirmed_at = millis_max(lease->confirmed_at, client->rules->confirmed_at(lease));
+    for (size_t i = 0; i < client->count; i++) {
+        millis *renew_at = &lease->confirmations[i].renew_at;
+        if (lease->is_lost && !was_lost)
+            *renew_at = millis_min(*renew_at, now->time + 2 * QUICK_RENEWAL);
+        lease->is_taken |= lease->is_lost && client->servers[i].reply.hold.is_taken;
         if (is_renewal_due(lease, i, now))
             renew(lease, i, now);
     }
-    repair_step(&lease->repair, now);
+    lease_step_repair(lease, now);
+}
+
+bool lease_step_repair(struct lease *lease, struct moment *now)
+{
+    return lease->client->rules->step_repair(lease, now);
 }
 
 bool lease_is_held_up(struct lease *lease, const struct moment *now)
 {
-    const struct quorum *quorum = lease->quorum;
-    size_t count = 0;
-    for (size_t i = 0; i < quorum->count; i++)
-        count += quorum->servers[i].reply.hold.is_held_up;
-    /* A minority has either missed a --resume, or is all that we can reach of the witnesses. */
-    const bool is_majority = count > quorum->count / 2;
-    if (count && !is_majority)
-        repair_in_background(&lease->repair, now);
-    return is_majority;
+    const struct client *client = lease->client;
+    bool says_so[MAX_SERVERS];
+    bool any_says_so = false;
+    for (size_t i = 0; i < client->count; i++)
+        any_says_so |= says_so[i] = client->servers[i].reply.hold.is_held_up;
+    if (client->rules->are_enough(client, says_so))
+        return true;
+    /* Either these servers have missed a --resume, or the others have missed the pause. */
+    if (any_says_so)
+        client->rules->repair_in_background(lease, now);
+    return false;
 }
 
 millis lease_deadline(const struct lease *lease)
@@ -237,7 +202,7 @@ static void leave(struct lease *lease, compose_function *compose, millis until, 
                                       .straggler_timeout = LINGER,
                                       .linger = hears_all ? UNATTENDED_LINGER : LINGER,
                                       .lingers_for_all = hears_all};
-    quorum_retry_now(lease->quorum);
+    client_retry_now(lease->client);
     lease_ask(lease, question, now);
 }
 

@@ -1,8 +1,13 @@
-/* One run's hold on a lock, from the grant (see claim.h) to the release. */
+/* One run's lease on a lock, from the grant (see claim.h) to the release. */
 #pragma once
 
-#include "lock/repair.h"
+#include "lock/client.h"
 #include "schedule/tick.h"
+
+enum {
+    /* The time between renewals while a lease is in trouble. */
+    QUICK_RENEWAL = 100
+};
 
 struct terms {
     const char *prefix;
@@ -33,13 +38,12 @@ struct nonces {
 struct confirmation {
     uint32_t connection; /* 0: nothing yet */
     millis expires;      /* by its clock */
+    millis sent_at;      /* of the request that it confirmed; 0 for never */
     millis renew_at;
-    millis refused_at; /* since when it has refused instead; 0 if it does not */
-    int64_t rival_fence;
 };
 
 struct lease {
-    struct quorum *quorum;
+    struct client *client;
     const struct terms *terms;
     const struct origin *origin; /* one without a program is --acquire's */
     struct run *run;             /* the grant fills in fence, slot and attempt */
@@ -52,7 +56,7 @@ struct lease {
     const char *output;  /* for the release to keep, or NULL */
     bool gives_up_tick;  /* with lease_abandon(): see struct withdraw_request */
     int64_t seq;
-    struct repair repair;
+    struct quorum *quorum; /* what the rules of a quorum remember; NULL for one server */
 
     millis asked_at;
     millis granted_at;   /* 0 until then */
@@ -80,11 +84,14 @@ struct request lease_request(const struct lease *lease, enum operation operation
 /* Asks a new question, with the lease as its context. */
 void lease_ask(struct lease *lease, struct question question, const struct moment *now);
 
-/* Starts the lease, from the votes that granted it. */
+/* Starts the lease, from the replies that granted it. */
 void lease_begin(struct lease *lease);
 
 /* Takes in the answers to renewals, sends those that are due, and sees to repairs. */
 void lease_step(struct lease *lease, struct moment *now);
+
+/* Goes on with the repair of a quorum. True if none is under way. */
+bool lease_step_repair(struct lease *lease, struct moment *now);
 
 /* While it is collecting: whether a pause or a higher sequence has come since the grant. */
 bool lease_is_held_up(struct lease *lease, const struct moment *now);
@@ -92,7 +99,7 @@ bool lease_is_held_up(struct lease *lease, const struct moment *now);
 /* When the job must be dead, unless another renewal is confirmed. */
 millis lease_deadline(const struct lease *lease);
 
-/* Each of the rest asks a question, which quorum_step() sees to its end. */
+/* Each of the rest asks a question, which client_step() sees to its end. */
 
 /* Releases the lock and stores the run. RESULT_REFUSED means that the lock was no longer ours. */
 void lease_release(struct lease *lease, millis until, const struct moment *now);

@@ -28,3 +28,9 @@ int mode_pause_or_resume(const struct settings *settings);
 int mode_forget(const struct settings *settings);
 
 int mode_crontab(const struct settings *settings);
+
+/* The modes that change a lock, as step functions; see run/change.h. */
+extern const struct change_kind renew_or_release;
+extern const struct change_kind revocation;
+extern const struct change_kind pause_or_resume;
+extern const struct change_kind forgetting;

@@ -3,58 +3,63 @@
 #include "modes/modes.h"
 #include "output/message.h"
 #include "output/table.h"
-#include "run/errands.h"
+#include "run/driver.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* A plain name needs no search, and stands for its lock whether Redis knows that or not. */
-static struct catalog find_locks(const struct settings *settings)
+static bool plan(struct change *change)
 {
-    const char *glob = settings->arguments.name;
-    return strpbrk(glob, "*?[") ? catalog_all(settings, glob)
-                                : catalog_one(settings, (struct inspect_request){0});
+    const bool pauses = change->settings->arguments.mode == MODE_PAUSE;
+    if (change->view->is_unreadable) {
+        change->status = catalog_tell_unreadable(change->view);
+        return false;
+    }
+    change->errand.request =
+        (struct request){.operation = OPERATION_PAUSE,
+                         .pause.pause_for = pauses ? change->settings->pause_for : ABSENT};
+    return pauses || view_pause(change->view);
 }
 
-static int change(const struct settings *settings, const char *name, millis pause_for)
+const struct change_kind pause_or_resume = {.looks_first = true, .plan = plan};
+
+static struct change_result change_one(const struct settings *settings, const struct view *view)
 {
-    struct terms terms = settings->terms;
-    terms.name = name;
-    struct errand_run work;
-    errands_init(&work, settings, &terms,
-                 (struct request){.operation = OPERATION_PAUSE, .pause.pause_for = pause_for});
-    int status = 0;
-    if (errands_run(&work, &status))
-        table_print_line(COLOUR_NONE, "%s", name);
-    errands_free(&work);
+    const struct change_result result = driver_change(&pause_or_resume, settings, view);
+    if (result.was_sent && !result.status)
+        table_print_line(COLOUR_NONE, "%s", view ? view->name : settings->terms.name);
     /* A message about the next lock must come after this line. */
     fflush(stdout);
-    return status;
+    return result;
+}
+
+static struct change_result change_all(const struct settings *settings, const char *glob)
+{
+    struct catalog catalog = catalog_all(settings, glob);
+    struct change_result all = {0};
+    for (size_t i = 0; i < catalog.count; i++) {
+        message_set_subject(catalog.views[i].name);
+        const struct change_result one = change_one(settings, &catalog.views[i]);
+        all.was_sent |= one.was_sent;
+        all.status = one.status ? one.status : all.status;
+        /* Once Redis has failed, each further lock would only take another --redis-timeout. */
+        if (one.was_sent && one.status)
+            break;
+    }
+    message_set_subject(glob);
+    catalog_free(&catalog);
+    return all;
 }
 
 int mode_pause_or_resume(const struct settings *settings)
 {
-    const bool pauses = settings->arguments.mode == MODE_PAUSE;
-    struct catalog catalog = find_locks(settings);
-    size_t changed = 0;
-    int status = 0;
-    int unreadable_status = 0;
-    /* Once Redis has failed, each further lock would only take another --redis-timeout. */
-    for (size_t i = 0; i < catalog.count && !status; i++) {
-        const struct view *view = &catalog.views[i];
-        message_set_subject(view->name);
-        if (view->is_unreadable) {
-            unreadable_status = catalog_tell_unreadable(view);
-        } else if (pauses || view_pause(view)) {
-            status = change(settings, view->name, pauses ? settings->pause_for : ABSENT);
-            changed++;
-        }
-    }
-    message_set_subject(settings->arguments.name);
-    catalog_free(&catalog);
-    if (changed || unreadable_status)
-        return status ? status : unreadable_status;
-    if (pauses) {
+    /* A plain name needs no search, and stands for its lock whether Redis knows that or not. */
+    const char *name = settings->arguments.name;
+    const struct change_result result =
+        strpbrk(name, "*?[") ? change_all(settings, name) : change_one(settings, NULL);
+    if (result.was_sent || result.status)
+        return result.status;
+    if (settings->arguments.mode == MODE_PAUSE) {
         message_error("no known lock matches, so nothing is paused; see --list");
         return EXIT_NOTHING_FOUND;
     }

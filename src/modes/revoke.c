@@ -5,7 +5,7 @@
 #include "modes/modes.h"
 #include "output/message.h"
 #include "output/phrase.h"
-#include "run/errands.h"
+#include "run/driver.h"
 
 static bool seems_dead(const struct holder *holder)
 {
@@ -13,61 +13,57 @@ static bool seems_dead(const struct holder *holder)
     return holder->silent_for > deadline_renewal_interval(ttl) * 3 / 2;
 }
 
-static void explain_delay(struct errand *errand)
+static void explain_delay(struct change *change)
 {
-    static bool has_explained;
-    const struct reply *reply = quorum_deciding_reply(errand->lease->quorum);
+    const struct reply *reply = change_reply(change);
     const struct holder *holder = &reply->revoke.holder;
-    if (reply->verdict == VERDICT_BUSY && !has_explained && seems_dead(holder)) {
+    if (reply->verdict == VERDICT_BUSY && !change->has_explained_delay && seems_dead(holder)) {
         message_notice("the holder on %s does not respond; waiting %s for its lease to expire",
                        phrase_or_dash(holder->origin.host), duration_show(holder->expires_in).text);
-        has_explained = true;
+        change->has_explained_delay = true;
     }
 }
 
-static int send_revoke(const struct settings *settings, struct revoke_request revoke)
+static bool plan(struct change *change)
 {
-    struct errand_run work;
-    errands_init(&work, settings, &settings->terms,
-                 (struct request){.operation = OPERATION_REVOKE, .revoke = revoke});
-    work.errand.waits = true;
-    work.observe = explain_delay;
-    int status = 0;
-    errands_run(&work, &status);
-    errands_free(&work);
-    return status;
+    const struct view *view = change->view;
+    const struct holders *holders = &view->holders;
+    const struct record *last = view_last_run(view);
+    struct revoke_request revoke = {0};
+    if (view->is_unreadable) {
+        change->status = catalog_tell_unreadable(view);
+        return false;
+    }
+    if (holders->count) {
+        message_notice("revoking: %s", phrase_holders(holders->all, (int64_t)holders->count).text);
+        revoke.digest = holders->all[0].digest;
+        for (size_t i = 0; i < holders->count; i++)
+            revoke.up_to_fence = millis_max(revoke.up_to_fence, holders->all[i].run.fence);
+    } else if (view->has_ticks && last && last->run.outcome != OUTCOME_SUCCEEDED) {
+        /* Nobody holds the lock between two attempts at a tick, but the retries can be ended. */
+        revoke.up_to_fence = millis_max(last->run.fence, 0);
+    } else {
+        message_notice("not held, so there is nothing to revoke");
+        return false;
+    }
+    change->errand.request = (struct request){.operation = OPERATION_REVOKE, .revoke = revoke};
+    change->errand.waits = true;
+    return true;
 }
 
-static int revoke_holders(const struct settings *settings, const struct holders *holders)
+static void conclude(struct change *change)
 {
-    message_notice("revoking: %s", phrase_holders(holders->all, (int64_t)holders->count).text);
-    struct revoke_request revoke = {.digest = holders->all[0].digest};
-    for (size_t i = 0; i < holders->count; i++)
-        revoke.up_to_fence = millis_max(revoke.up_to_fence, holders->all[i].run.fence);
-    return send_revoke(settings, revoke);
-}
-
-/* Between two attempts at a tick, nobody holds the lock. */
-static int end_retries(const struct settings *settings, const struct record *last)
-{
-    const int status = send_revoke(
-        settings, (struct revoke_request){.up_to_fence = millis_max(last->run.fence, 0)});
-    if (!status)
+    if (change->errand.state != ERRAND_NEW && !change->view->holders.count)
         message_notice("not held; a tick that has failed will not be retried");
-    return status;
 }
+
+const struct change_kind revocation = {.looks_first = true,
+                                       .look.run_count = 1,
+                                       .plan = plan,
+                                       .watch = explain_delay,
+                                       .conclude = conclude};
 
 int mode_revoke(const struct settings *settings)
 {
-    struct catalog catalog = catalog_one(settings, (struct inspect_request){.run_count = 1});
-    const struct record *last = view_last_run(catalog.views);
-    int status = 0;
-    if (catalog.views->holders.count)
-        status = revoke_holders(settings, &catalog.views->holders);
-    else if (catalog.views->has_ticks && last && last->run.outcome != OUTCOME_SUCCEEDED)
-        status = end_retries(settings, last);
-    else
-        message_notice("not held, so there is nothing to revoke");
-    catalog_free(&catalog);
-    return status;
+    return driver_change(&revocation, settings, NULL).status;
 }

@@ -7,8 +7,7 @@
 #include "modes/modes.h"
 #include "output/message.h"
 #include "output/report.h"
-#include "run/acquire.h"
-#include "run/keeper.h"
+#include "run/driver.h"
 #include "run/supervisor.h"
 
 #include <errno.h>
@@ -57,8 +56,8 @@ static int stand_in_for_keeper(const struct settings *settings, const struct sha
 
 int mode_run(const struct settings *settings)
 {
-    origin = acquire_origin(settings, getpid());
-    struct run first = acquire_new_run(settings);
+    origin = driver_origin(settings, getpid());
+    struct run first = driver_new_run(settings);
     if (settings->report)
         report_check(settings->report);
     signals_take_over();
@@ -71,7 +70,7 @@ int mode_run(const struct settings *settings)
         return refuse(settings, &first, EX_OSERR, xstrdup(obstacle));
 
     /* Before the fork, after which each library that is used must be paged in again. */
-    const struct nonces nonces = acquire_new_nonces();
+    const struct nonces nonces = driver_new_nonces();
     struct front front;
     struct shared_state *shared = shared_new(sizeof first);
     struct run *run = shared ? (struct run *)shared->notes : NULL;
@@ -83,7 +82,7 @@ int mode_run(const struct settings *settings)
         return refuse(settings, &first, EX_OSERR,
                       xformat("cannot start the command: %s", strerror(errno)));
     if (keeper == 0) {
-        keeper_run(settings, shared, &origin, &nonces, run);
+        driver_run_command(settings, shared, &origin, &nonces, run);
         report(settings, run);
         shared->stage = STAGE_DONE;
         _Exit(EXIT_SUCCESS);

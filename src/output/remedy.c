@@ -80,10 +80,10 @@ struct phrase remedy_for_lapse(const struct lease *lease)
     struct phrase phrase = {"the lease was not renewed in time"};
     if (lease->is_lost)
         return (struct phrase){"its key expired, or was deleted or taken over"};
-    for (size_t i = 0; i < lease->quorum->count; i++)
-        if (lease->quorum->servers[i].fault.kind)
+    for (size_t i = 0; i < lease->client->count; i++)
+        if (lease->client->servers[i].fault.kind)
             format_into(phrase.text, sizeof phrase.text, "could not renew the lease: %s",
-                        remedy_for(&lease->quorum->servers[i].fault).text);
+                        remedy_for(&lease->client->servers[i].fault).text);
     return phrase;
 }
 

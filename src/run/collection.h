@@ -1,4 +1,5 @@
-/* Getting all of a run's locks, one after another, while those that it has are renewed.
+/* Getting all of a run's locks, one after another, while those that it has are renewed. A run
+ * without --lock has a collection of one.
  *
  * Runs that take locks in the order of their names cannot deadlock. But a run with a tick takes
  * NAME first, so that the nodes which lose the tick leave the other locks alone. If it then waits
@@ -6,10 +7,10 @@
  * order. */
 #pragma once
 
-#include "run/wait.h"
+#include "run/lock.h"
 
 enum {
-    MAX_LOCKS = 9
+    MAX_LOCKS = 1 + MAX_OTHER_LOCKS
 };
 
 enum collection_state {
@@ -20,18 +21,18 @@ enum collection_state {
     COLLECTION_REFUSED, /* nothing is held */
 };
 
-/* Starts out zeroed, but for `waits` and `count`. The first is NAME's. All leases have one id. */
+/* Starts out zeroed, but for `locks` and `count`. The first is NAME. All leases have one id. */
 struct collection {
-    struct wait *waits[MAX_LOCKS];
+    struct lock *locks;
     size_t count;
 
     enum collection_state state;
-    struct wait *order[MAX_LOCKS];
-    size_t held;
+    struct lock *order[MAX_LOCKS];
+    size_t held; /* how many, from the start of `order` */
     bool will_start_over;
     bool is_in_order;
-    struct wait *refused; /* the one that ended the attempt; NULL if it was called off */
-    struct lease *lost;   /* or else the one that was lost or revoked meanwhile */
+    struct lock *refused; /* the one that ended the attempt; NULL if it was called off */
+    struct lock *lost;    /* or else the one that was lost or revoked meanwhile */
 };
 
 /* True once all are held, or none is. */

@@ -1,215 +1,383 @@
 #include "run/keeper.h"
 
-#include "job/job.h"
+#include "lock/session.h"
 #include "output/message.h"
 #include "output/remedy.h"
-#include "run/locks.h"
-#include "run/supervisor.h"
+#include "run/variables.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <sysexits.h>
 
-struct keeper {
-    const struct settings *settings;
-    struct shared_state *shared;
-    struct run *run;
-    struct job job;
-    struct supervisor supervisor;
-    struct locks *locks;
-};
+/* Each state has a function that returns the next state, or its own while it has to wait. */
+typedef enum keeper_state state_function(struct keeper *keeper, struct moment *now);
+
+void keeper_init(struct keeper *keeper, const struct keeper_setup *setup)
+{
+    const struct settings *settings = setup->applicant.settings;
+    assert(!setup->hand_over != !setup->job.start);
+    *keeper = (struct keeper){
+        .setup = *setup,
+        .run = setup->applicant.run,
+        .collection = {.locks = setup->locks, .count = 1 + settings->other_lock_count}};
+    for (size_t i = 0; i < keeper->collection.count; i++) {
+        const struct terms terms =
+            i ? lock_extra_terms(&settings->terms, settings->other_locks[i - 1]) : settings->terms;
+        lock_init(&setup->locks[i], &setup->applicant, &terms, setup->clients[i]);
+    }
+    if (!setup->hand_over)
+        supervisor_init(&keeper->supervisor, settings, setup->job);
+    message_step("asking for the lock");
+}
+
+static struct lock *own_lock(const struct keeper *keeper)
+{
+    return keeper->collection.locks;
+}
+
+static struct lock *end_of_locks(const struct keeper *keeper)
+{
+    return keeper->collection.locks + keeper->collection.count;
+}
 
 static void conclude(struct keeper *keeper, enum outcome outcome, int status)
 {
     /* The outcome comes last. If we die, the front takes it to mean that there is a status. */
-    keeper->shared->status = status;
+    *keeper->setup.status = status;
     keeper->run->exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     keeper->run->outcome = outcome;
 }
 
-static bool is_called_off(void *context)
+/* Getting the locks. */
+
+static void tell_news(struct keeper *keeper, millis now)
 {
-    struct keeper *keeper = context;
-    job_attend(&keeper->job);
-    return supervisor_called_off_by(&keeper->supervisor) != 0;
+    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++) {
+        if (!lock->wait.has_news)
+            continue;
+        lock->wait.has_news = false;
+        /* A full stderr must not hold up the renewal of a lock that we have. */
+        message_set_nonblocking(keeper->collection.held > 0);
+        message_set_subject(lock->terms.name);
+        progress_tell(&keeper->progress, lock, now);
+        message_set_subject(own_lock(keeper)->terms.name);
+        message_set_nonblocking(false);
+    }
 }
 
+static void warn_of_leftover(const struct keeper *keeper)
+{
+    /* A run's lease would soon expire, but that of --acquire may last for ever. */
+    if (own_lock(keeper)->wait.is_unclean && keeper->setup.hand_over)
+        message_error("warning: Redis may have granted the lock; see --status, and --revoke");
+}
+
+static void conclude_refusal(struct keeper *keeper, const struct lock *lock)
+{
+    static const enum outcome conflicts[] = {
+        [VERDICT_BUSY] = OUTCOME_BUSY,
+        [VERDICT_SKIPPED] = OUTCOME_BUSY,
+        [VERDICT_PAUSED] = OUTCOME_PAUSED,
+        [VERDICT_ALREADY_RAN] = OUTCOME_ALREADY_RAN,
+        [VERDICT_SUPERSEDED] = OUTCOME_SUPERSEDED,
+    };
+    const struct answer *answer = lock_answer(lock);
+    const enum verdict verdict = answer->verdict;
+    message_set_subject(lock->terms.name);
+    progress_tell_refusal(lock);
+    if (verdict < COUNT(conflicts) && conflicts[verdict]) {
+        conclude(keeper, conflicts[verdict],
+                 EXITED(keeper->setup.applicant.settings->conflict_status));
+    } else if (verdict == VERDICT_NESTED || verdict == VERDICT_OTHER_LIMIT) {
+        conclude(keeper, OUTCOME_NOT_STARTED, EXITED(EX_USAGE));
+    } else {
+        const int code =
+            verdict == VERDICT_SKEWED ? EX_UNAVAILABLE : remedy_report(&answer->failure);
+        conclude(keeper, code == EX_NOPERM ? OUTCOME_DENIED : OUTCOME_UNAVAILABLE, EXITED(code));
+    }
+    message_set_subject(own_lock(keeper)->terms.name);
+}
+
+static enum keeper_state on_refusal(struct keeper *keeper)
+{
+    const struct lock *lost = keeper->collection.lost;
+    const struct lock *refused = keeper->collection.refused;
+    assert(lost || refused);
+    warn_of_leftover(keeper);
+    if (!lost) {
+        conclude_refusal(keeper, refused);
+        return lock_answer(refused)->verdict ? KEEPER_REPAIRING : KEEPER_DONE;
+    }
+    message_error("not run: the lock %s was %s during the wait for another", lost->terms.name,
+                  lost->lease.is_revoked ? "revoked" : "lost");
+    conclude(keeper, lost->lease.is_revoked ? OUTCOME_REVOKED : OUTCOME_LOST, EXITED(EXIT_LOST));
+    return KEEPER_DONE;
+}
+
+static enum keeper_state begin_giving_back(struct keeper *keeper, const struct moment *now)
+{
+    collection_call_off(&keeper->collection, now);
+    return KEEPER_GIVING_BACK;
+}
+
+static enum keeper_state collect(struct keeper *keeper, struct moment *now)
+{
+    if (keeper->called_off_by)
+        return begin_giving_back(keeper, now);
+    const bool is_done = collection_step(&keeper->collection, now);
+    tell_news(keeper, now->time);
+    if (!is_done)
+        return KEEPER_COLLECTING;
+    if (keeper->collection.state == COLLECTION_REFUSED)
+        return on_refusal(keeper);
+    message_set_nonblocking(true);
+    message_step("acquired, with fence %" PRId64 ", slot %" PRId64 ", attempt %" PRId64,
+                 keeper->run->fence, keeper->run->slot, keeper->run->attempt);
+    progress_tell_grant(own_lock(keeper));
+    if (!keeper->setup.hand_over)
+        return KEEPER_STARTING;
+    client_linger(own_lock(keeper)->lease.client, now);
+    return KEEPER_HEARING_OUT;
+}
+
+static enum keeper_state give_back(struct keeper *keeper, struct moment *now)
+{
+    if (!collection_step(&keeper->collection, now))
+        return KEEPER_GIVING_BACK;
+    message_set_nonblocking(false);
+    warn_of_leftover(keeper);
+    if (keeper->start_error) {
+        message_error("%s: %s",
+                      keeper->setup.hand_over
+                          ? "cannot write the token to stdout, so the lock is not kept"
+                          : "cannot start the command",
+                      strerror(keeper->start_error));
+        conclude(keeper, OUTCOME_NOT_STARTED, EXITED(EX_OSERR));
+        return KEEPER_DONE;
+    }
+    if (!keeper->setup.hand_over)
+        message_notice("not run: %s", strsignal(keeper->called_off_by));
+    conclude(keeper, OUTCOME_NOT_STARTED, SIGNALED(keeper->called_off_by));
+    return KEEPER_DONE;
+}
+
+static bool are_repaired(struct keeper *keeper, struct moment *now)
+{
+    bool is_done = true;
+    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
+        is_done &= lease_step_repair(&lock->lease, now);
+    return is_done;
+}
+
+static enum keeper_state repair(struct keeper *keeper, struct moment *now)
+{
+    return are_repaired(keeper, now) ? KEEPER_DONE : KEEPER_REPAIRING;
+}
+
+/* --acquire. */
+
+static enum keeper_state hear_out(struct keeper *keeper, struct moment *now)
+{
+    struct lease *lease = &own_lock(keeper)->lease;
+    assert(keeper->collection.count == 1);
+    if (!client_step(lease->client, now))
+        return KEEPER_HEARING_OUT;
+    if (!client_is_unanimous(lease->client))
+        lease->client->rules->repair_in_background(lease, now);
+    return KEEPER_SPREADING;
+}
+
+static enum keeper_state spread(struct keeper *keeper, struct moment *now)
+{
+    return are_repaired(keeper, now) ? KEEPER_HANDING_OVER : KEEPER_SPREADING;
+}
+
+/* If nobody gets the token, the lock is given back, since its ttl may be for ever. */
+static enum keeper_state hand_over(struct keeper *keeper, struct moment *now)
+{
+    if (keeper->called_off_by)
+        return begin_giving_back(keeper, now);
+    if (!keeper->setup.hand_over(keeper->setup.context, lease_token(&own_lock(keeper)->lease))) {
+        keeper->start_error = errno;
+        return begin_giving_back(keeper, now);
+    }
+    conclude(keeper, OUTCOME_SUCCEEDED, EXITED(0));
+    return KEEPER_DONE;
+}
+
+/* A run. */
+
 /* What the job must go by: the worst that can be said of any of its leases. */
-static struct lease_news news_of(const struct locks *locks)
+static struct lease_news news_of(const struct keeper *keeper)
 {
     struct lease_news news = {.deadline = FOREVER};
-    for (const struct lease *lease = locks->leases; lease < locks->leases + locks->count; lease++) {
-        news.deadline = millis_min(news.deadline, lease_deadline(lease));
-        news.is_lost |= lease->is_lost;
-        news.is_revoked |= lease->is_revoked;
-        news.is_taken |= lease->is_taken;
+    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++) {
+        news.deadline = millis_min(news.deadline, lease_deadline(&lock->lease));
+        news.is_lost |= lock->lease.is_lost;
+        news.is_revoked |= lock->lease.is_revoked;
+        news.is_taken |= lock->lease.is_taken;
     }
     return news;
 }
 
-static bool start(struct keeper *keeper)
+static enum keeper_state start(struct keeper *keeper, struct moment *now)
 {
-    const struct lease *lease = keeper->locks->leases;
-    const struct run *run = keeper->run;
-    const char *enclosing = lease->terms->enclosing;
-    /* A plain lock taken inside a pool's slot must not send the job to slot 1. */
-    const bool has_own_slot = !enclosing || keeper->settings->values.of[OPT_LIMIT].text;
-    const char *outer_slot = has_own_slot ? NULL : getenv("REDLOCK_SLOT");
-    char *variables[] = {
-        xformat("REDLOCK_NAME=%s", lease->terms->name),
-        xformat("REDLOCK_TOKEN=%s", lease_token(lease)),
-        xformat("REDLOCK_FENCE=%" PRId64, run->fence),
-        outer_slot ? xformat("REDLOCK_SLOT=%s", outer_slot)
-                   : xformat("REDLOCK_SLOT=%" PRId64, run->slot),
-        xformat("REDLOCK_ATTEMPT=%" PRId64, run->attempt),
-        lease->terms->tick.period ? xformat("REDLOCK_TICK=%" PRId64, run->tick)
-                                  : xstrdup("REDLOCK_TICK"),
-        xformat(ENCLOSING_VARIABLE "=%s%s%s", lease->nonces.id, enclosing ? "," : "",
-                enclosing ? enclosing : ""),
-        NULL,
-    };
-    const bool has_started = supervisor_start(&keeper->supervisor, variables,
-                                              news_of(keeper->locks).deadline, clock_now());
-    for (char **variable = variables; *variable; variable++)
-        free(*variable);
-    return has_started;
+    assert(keeper->collection.state == COLLECTION_HELD);
+    if (keeper->called_off_by)
+        return begin_giving_back(keeper, now);
+    struct variables variables =
+        variables_new(keeper->setup.applicant.settings, &own_lock(keeper)->lease);
+    const bool has_started =
+        supervisor_start(&keeper->supervisor, variables.all, news_of(keeper).deadline, now->time);
+    keeper->start_error = has_started ? 0 : errno;
+    variables_free(&variables);
+    return has_started ? KEEPER_WORKING : begin_giving_back(keeper, now);
 }
 
-static bool step_job(void *context, struct moment *now)
+/* The lease that was lost, or else the one that was renewed longest ago. */
+static const struct lease *weakest_lease(const struct keeper *keeper)
 {
-    struct keeper *keeper = context;
-    for (size_t i = 0; i < keeper->locks->count; i++)
-        lease_step(&keeper->locks->leases[i], now);
-    const struct lease_news news = news_of(keeper->locks);
-    return !supervisor_step(&keeper->supervisor, &news, now);
+    const struct lease *weakest = &own_lock(keeper)->lease;
+    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
+        if (!weakest->is_lost &&
+            (lock->lease.is_lost || lock->lease.confirmed_at < weakest->confirmed_at))
+            weakest = &lock->lease;
+    return weakest;
 }
 
-static void attend_job(void *context)
+static enum keeper_state begin_release(struct keeper *keeper, const struct moment *now)
 {
-    job_attend(&((struct keeper *)context)->job);
+    const struct lease *weakest = keeper->weakest = weakest_lease(keeper);
+    keeper->lapse = remedy_for_lapse(weakest);
+    if (weakest->terms->is_extra)
+        format_into(keeper->lapse.text, sizeof keeper->lapse.text, "--lock %s: %s",
+                    weakest->terms->name, remedy_for_lapse(weakest).text);
+    /* Once the lease has run out, a release only serves the history. */
+    const millis lease_left = weakest->confirmed_at + weakest->terms->ttl - now->time;
+    const millis timeout =
+        millis_min(session_timeout(keeper->setup.applicant.settings->redis_timeout),
+                   keeper->run->outcome == OUTCOME_LOST ? SECOND : millis_max(lease_left, SECOND));
+    keeper->releases_until = now->time + timeout;
+    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++) {
+        lock->extra_run.outcome = keeper->run->outcome;
+        if (lock->terms.is_extra)
+            lease_release(&lock->lease, now->time + timeout / 2, now);
+    }
+    return KEEPER_RELEASING_EXTRAS;
 }
 
-/* Returns when nothing is left that the lock must cover. */
-static void supervise(struct keeper *keeper)
+static enum keeper_state work(struct keeper *keeper, struct moment *now)
 {
-    session_run(keeper->locks->sessions, keeper->locks->count,
-                &(struct task){keeper, step_job, attend_job, keeper->job.signal_fd});
+    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
+        lease_step(&lock->lease, now);
+    const struct lease_news news = news_of(keeper);
+    if (supervisor_step(&keeper->supervisor, &news, now))
+        return KEEPER_WORKING;
     const struct ending ending = supervisor_finish(&keeper->supervisor);
+    keeper->has_worked = true;
     keeper->run->duration = ending.duration;
-    keeper->locks->leases[0].output = ending.output;
+    own_lock(keeper)->lease.output = ending.output;
+    /* A run vanishes when the front dies, and then nobody gets an exit code. */
     if (ending.outcome == OUTCOME_VANISHED)
         keeper->run->outcome = ending.outcome;
     else
         conclude(keeper, ending.outcome, ending.status);
+    return begin_release(keeper, now);
 }
 
-/* The lease that was lost, or else the one that was renewed longest ago. */
-static const struct lease *weakest_lease(const struct locks *locks)
+static void note_release(struct keeper *keeper, const struct lock *lock)
 {
-    const struct lease *weakest = locks->leases;
-    for (const struct lease *lease = weakest; lease < locks->leases + locks->count; lease++)
-        if (!weakest->is_lost && (lease->is_lost || lease->confirmed_at < weakest->confirmed_at))
-            weakest = lease;
-    return weakest;
-}
-
-/* Returns NULL, or a lease that Redis could not be told about. */
-static const struct lease *release_some(struct keeper *keeper, size_t first, size_t end,
-                                        millis until)
-{
-    const struct lease *lease = locks_release(keeper->locks, first, end, until);
-    const enum result result = lease->quorum->result;
-    if (result == RESULT_REFUSED && keeper->run->outcome <= OUTCOME_TIMED_OUT)
+    const struct client *client = lock->lease.client;
+    const enum outcome outcome = keeper->run->outcome;
+    /* A job that Redis says was not covered to its end has no result that the caller can trust. */
+    if (client->result == RESULT_REFUSED &&
+        (outcome == OUTCOME_SUCCEEDED || outcome == OUTCOME_FAILED || outcome == OUTCOME_TIMED_OUT))
         conclude(keeper, OUTCOME_LOST, EXITED(EXIT_LOST));
-    return result == RESULT_OPEN || result == RESULT_BARRED ? lease : NULL;
+    if (client_has_failed(client))
+        keeper->unreleased = client_failure(client);
 }
 
-static void release(struct keeper *keeper)
+static enum keeper_state release_extras(struct keeper *keeper, struct moment *now)
 {
-    struct locks *locks = keeper->locks;
-    const struct lease *weakest = weakest_lease(locks);
-    const bool was_lost = keeper->run->outcome == OUTCOME_LOST;
-    struct phrase lapse = remedy_for_lapse(weakest);
-    if (weakest->terms->is_extra)
-        format_into(lapse.text, sizeof lapse.text, "--lock %s: %s", weakest->terms->name,
-                    remedy_for_lapse(weakest).text);
-    const millis now = clock_now();
-    /* Once the lease has run out, a release only serves the history. */
-    const millis lease_left = weakest->confirmed_at + weakest->terms->ttl - now;
-    const millis timeout = millis_min(session_timeout(keeper->settings),
-                                      was_lost ? SECOND : millis_max(lease_left, SECOND));
-    /* NAME comes last, so that its record can say if another lock turns out to be lost. */
-    const struct lease *other =
-        locks->count > 1 ? release_some(keeper, 1, locks->count, now + timeout / 2) : NULL;
-    const struct lease *own = release_some(keeper, 0, 1, now + timeout);
+    bool is_done = true;
+    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
+        is_done &= !lock->terms.is_extra || client_step(lock->lease.client, now);
+    if (!is_done)
+        return KEEPER_RELEASING_EXTRAS;
+    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
+        if (lock->terms.is_extra)
+            note_release(keeper, lock);
+    lease_release(&own_lock(keeper)->lease, keeper->releases_until, now);
+    return KEEPER_RELEASING;
+}
 
+static enum keeper_state release(struct keeper *keeper, struct moment *now)
+{
+    if (!client_step(own_lock(keeper)->lease.client, now))
+        return KEEPER_RELEASING;
+    note_release(keeper, own_lock(keeper));
+    return keeper->unreleased.reason ? KEEPER_DONE : KEEPER_REPAIRING;
+}
+
+bool keeper_step(struct keeper *keeper, struct moment *now)
+{
+    /* Some states begin only in the next step. STARTING and HANDING_OVER must know of the latest
+     * signals, and WORKING needs the time after the start. */
+    static const struct {
+        state_function *step;
+        bool needs_new_step;
+    } states[KEEPER_DONE + 1] = {
+        [KEEPER_COLLECTING] = {collect, false},
+        [KEEPER_STARTING] = {start, true},
+        [KEEPER_WORKING] = {work, true},
+        [KEEPER_RELEASING_EXTRAS] = {release_extras, false},
+        [KEEPER_RELEASING] = {release, false},
+        [KEEPER_HEARING_OUT] = {hear_out, false},
+        [KEEPER_SPREADING] = {spread, false},
+        [KEEPER_HANDING_OVER] = {hand_over, true},
+        [KEEPER_GIVING_BACK] = {give_back, false},
+        [KEEPER_REPAIRING] = {repair, false},
+    };
+    while (keeper->state != KEEPER_DONE) {
+        const enum keeper_state before = keeper->state;
+        keeper->state = states[before].step(keeper, now);
+        if (keeper->state == before)
+            return false;
+        if (states[keeper->state].needs_new_step) {
+            now->wake_at = now->time;
+            return false;
+        }
+    }
+    assert(keeper->run->outcome);
+    return true;
+}
+
+void keeper_call_off(struct keeper *keeper, int signal)
+{
+    if (!keeper->called_off_by)
+        keeper->called_off_by = signal;
+}
+
+void keeper_finish(struct keeper *keeper)
+{
+    assert(keeper->state == KEEPER_DONE);
     message_set_nonblocking(false);
-    const int late_failure = supervisor_close(&keeper->supervisor);
-    if (late_failure && keeper->run->outcome == OUTCOME_SUCCEEDED)
-        conclude(keeper, OUTCOME_FAILED, late_failure);
-    supervisor_explain(&keeper->supervisor, keeper->run->outcome, lapse.text);
-    if (!own && !other) {
+    if (!keeper->has_worked)
+        return;
+    const int late_status = supervisor_close(&keeper->supervisor);
+    if (late_status && keeper->run->outcome == OUTCOME_SUCCEEDED)
+        conclude(keeper, OUTCOME_FAILED, late_status);
+    supervisor_explain(&keeper->supervisor, keeper->run->outcome, keeper->lapse.text);
+    if (!keeper->unreleased.reason)
         message_step("released");
-        acquire_finish_repairs(locks->sessions, &locks->collection);
-    } else if (!was_lost) {
-        const struct failure failure = quorum_failure((own ? own : other)->quorum);
+    else if (supervisor_finish(&keeper->supervisor).outcome != OUTCOME_LOST)
         message_error("warning: could not release the lock, which will expire by itself: %s",
-                      remedy_for_failure(&failure).text);
-    }
+                      remedy_for_failure(&keeper->unreleased).text);
 }
 
-static void call_off(struct keeper *keeper)
+void keeper_free(struct keeper *keeper)
 {
-    const int number = supervisor_called_off_by(&keeper->supervisor);
-    message_notice("not run: %s", strsignal(number));
-    conclude(keeper, OUTCOME_NOT_STARTED, SIGNALED(number));
-}
-
-static void fail(struct keeper *keeper, int error)
-{
-    message_error("cannot start the command: %s", strerror(error));
-    conclude(keeper, OUTCOME_NOT_STARTED, EXITED(EX_OSERR));
-}
-
-static void keep(struct keeper *keeper)
-{
-    struct locks *locks = keeper->locks;
-    const struct interruption interruption = {keeper->job.signal_fd, is_called_off, keeper};
-    if (!acquire_all(keeper->settings, locks->sessions, &locks->collection, &interruption)) {
-        if (keeper->run->outcome)
-            keeper->shared->status = EXITED((int)keeper->run->exit_code);
-        else
-            call_off(keeper);
-    } else if (is_called_off(keeper)) {
-        acquire_give_all_back(locks->sessions, &locks->collection);
-        call_off(keeper);
-    } else if (!start(keeper)) {
-        const int error = errno;
-        acquire_give_all_back(locks->sessions, &locks->collection);
-        fail(keeper, error);
-    } else {
-        supervise(keeper);
-        release(keeper);
-    }
-}
-
-void keeper_run(const struct settings *settings, struct shared_state *shared,
-                const struct origin *origin, const struct nonces *nonces, struct run *run)
-{
-    /* Not on the stack, so that the pages of unused locks are never touched. */
-    static struct locks locks;
-    struct keeper keeper = {.settings = settings, .shared = shared, .run = run, .locks = &locks};
-    const size_t sockets = settings->servers.count * (1 + settings->other_lock_count);
-    if (job_init(&keeper.job, shared, sockets, settings->keeps_output)) {
-        supervisor_init(&keeper.supervisor, settings, job_control(&keeper.job));
-        locks_init(&locks, settings, origin, nonces, run);
-        keep(&keeper);
-    } else {
-        fail(&keeper, errno);
-    }
-    /* The connections stay open until we exit, and the report may need a descriptor. */
-    job_release_fds(&keeper.job);
+    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
+        lock_free(lock);
 }

@@ -1,9 +1,71 @@
-/* The process that talks to Redis: it acquires, starts COMMAND, renews, and releases. */
+/* A run, or an --acquire, from the first bid to the end of the release.
+ *
+ * It is a step function. It reads no clock and never waits. Apart from its messages, it reaches the
+ * world only through its clients and its job. run/driver.c gives it real ones, and the simulation
+ * its own. */
 #pragma once
 
-#include "cli/settings.h"
-#include "job/shared.h"
+#include "output/phrase.h"
+#include "run/collection.h"
+#include "run/progress.h"
+#include "run/supervisor.h"
 
-/* Leaves the outcome in `run`, and the status in `shared`. Both are shared with the front. */
-void keeper_run(const struct settings *settings, struct shared_state *shared,
-                const struct origin *origin, const struct nonces *nonces, struct run *run);
+/* A run:      COLLECTING, STARTING, WORKING, RELEASING_EXTRAS, RELEASING, REPAIRING, DONE.
+ * --acquire:  COLLECTING, HEARING_OUT, SPREADING, HANDING_OVER, DONE.
+ * Until the job has started or the token is handed over, any state may lead to GIVING_BACK. */
+enum keeper_state {
+    KEEPER_COLLECTING,
+    KEEPER_STARTING,
+    KEEPER_WORKING,
+    KEEPER_RELEASING_EXTRAS, /* the locks of --lock */
+    KEEPER_RELEASING,        /* NAME, last, so that its record can say if another was lost */
+    KEEPER_HEARING_OUT,      /* slow servers, since no renewal will reach them later */
+    KEEPER_SPREADING,        /* the grant, to servers that have missed it */
+    KEEPER_HANDING_OVER,
+    KEEPER_GIVING_BACK, /* the locks unused, and the tick with them */
+    KEEPER_REPAIRING,   /* lets repairs that are under way finish */
+    KEEPER_DONE,
+};
+
+struct keeper_setup {
+    struct applicant applicant;
+    struct lock *locks;                /* room for NAME and those of --lock */
+    struct client *clients[MAX_LOCKS]; /* one for each of them */
+    _Atomic int *status;               /* receives how the process is to end, as from wait() */
+    struct job_control job;            /* for a run */
+    /* For --acquire instead: gives the caller the token. False with errno. */
+    bool (*hand_over)(void *context, const char *token);
+    void *context;
+};
+
+/* It must not be moved. */
+struct keeper {
+    struct keeper_setup setup;
+    struct run *run;
+    struct collection collection;
+    struct supervisor supervisor;
+    struct progress progress;
+
+    enum keeper_state state;
+    int called_off_by; /* a signal, or 0 */
+    int start_error;   /* the errno for which the job or the hand-over failed, or 0 */
+    bool has_worked;   /* the job has started and ended */
+    millis releases_until;
+    const struct lease *weakest; /* when the job ended */
+    struct phrase lapse;         /* what had become of that lease */
+    struct failure unreleased;   /* why Redis did not confirm a release, if it has a reason */
+};
+
+void keeper_init(struct keeper *keeper, const struct keeper_setup *setup);
+
+/* True once it is done. The run then has its outcome and exit code. */
+bool keeper_step(struct keeper *keeper, struct moment *now);
+
+/* Reports a signal that ends the wait; 0 for none. It has no effect once the job has started. */
+void keeper_call_off(struct keeper *keeper, int signal);
+
+/* After the last step. Waits until the caller has taken the job's output, and says how the job
+ * ended. */
+void keeper_finish(struct keeper *keeper);
+
+void keeper_free(struct keeper *keeper);

@@ -37,9 +37,9 @@ static void tell_obstacle(struct progress *progress, const struct answer *answer
         message_notice("waiting, number %" PRId64 " in line: %s", place, holders_of(answer).text);
 }
 
-void progress_tell(struct progress *progress, const struct wait *wait, millis now)
+void progress_tell(struct progress *progress, const struct lock *lock, millis now)
 {
-    const struct answer *answer = &wait->claim.answer;
+    const struct answer *answer = lock_answer(lock);
     const millis retry_in = answer->details.retry_in;
     if (answer->verdict == VERDICT_YOUNG && !progress->has_told_of_restart) {
         progress->has_told_of_restart = true;
@@ -47,21 +47,20 @@ void progress_tell(struct progress *progress, const struct wait *wait, millis no
             "Redis has just started or failed over; waiting %s for earlier holders to show up "
             "(--min-uptime)",
             duration_show(retry_in).text);
-    } else if (answer->verdict == VERDICT_STANDBY && wait->bids == 1) {
+    } else if (answer->verdict == VERDICT_STANDBY && lock->wait.bids == 1) {
         message_step("another node has this tick; standing by");
     } else if ((answer->verdict == VERDICT_BUSY || answer->verdict == VERDICT_PAUSED ||
                 answer->failure.reason) &&
-               answer->verdict != VERDICT_YOUNG &&
-               now - wait->claim.lease->asked_at >= FIRST_NOTICE) {
+               answer->verdict != VERDICT_YOUNG && now - lock->lease.asked_at >= FIRST_NOTICE) {
         tell_obstacle(progress, answer, now);
     }
 }
 
-void progress_tell_grant(const struct wait *wait)
+void progress_tell_grant(const struct lock *lock)
 {
-    if (wait->claim.answer.details.is_first_tick)
+    if (lock_answer(lock)->details.is_first_tick)
         message_notice("running late: this run was due at %s, and Redis knows of no earlier one",
-                       phrase_time(wait->claim.lease->terms->tick.due_at).text);
+                       phrase_time(lock->terms.tick.due_at).text);
 }
 
 /* Under cron this would be a mail from every node but one. A terminal means a try by hand. */
@@ -70,29 +69,30 @@ static void tell_tick_is_gone(const char *why)
     (isatty(STDERR_FILENO) ? message_notice : message_step)("not run: this tick %s", why);
 }
 
-static void tell_busy(const struct wait *wait)
+static void tell_busy(const struct lock *lock)
 {
-    const struct phrase holders = holders_of(&wait->claim.answer);
-    if (wait->limits.wait)
-        message_notice("gave up after %s: %s", duration_show(wait->limits.wait).text, holders.text);
-    else if (wait->claim.lease->terms->tick.period)
+    const struct phrase holders = holders_of(lock_answer(lock));
+    if (lock->wait.limits.wait)
+        message_notice("gave up after %s: %s", duration_show(lock->wait.limits.wait).text,
+                       holders.text);
+    else if (lock->terms.tick.period)
         message_notice("skipped this tick: still %s", holders.text);
     else
         message_notice("busy: %s", holders.text);
 }
 
-void progress_tell_refusal(const struct wait *wait)
+void progress_tell_refusal(const struct lock *lock)
 {
-    const struct answer *answer = &wait->claim.answer;
+    const struct answer *answer = lock_answer(lock);
     switch (answer->verdict) {
     case VERDICT_BUSY:
-        tell_busy(wait);
+        tell_busy(lock);
         break;
     case VERDICT_PAUSED:
-        if (wait->limits.skips_if_paused)
+        if (lock->wait.limits.skips_if_paused)
             tell_tick_is_gone("was skipped, because the lock was paused");
-        else if (wait->limits.wait)
-            tell_busy(wait);
+        else if (lock->wait.limits.wait)
+            tell_busy(lock);
         else
             message_notice("not run: %s", holders_of(answer).text);
         break;
@@ -109,14 +109,14 @@ void progress_tell_refusal(const struct wait *wait)
     case VERDICT_SUPERSEDED:
         message_notice("not run: --sequence %" PRId64 " is superseded, since %" PRId64
                        " has started",
-                       wait->claim.lease->terms->sequence, answer->details.sequence);
+                       lock->terms.sequence, answer->details.sequence);
         break;
     case VERDICT_NESTED:
         message_error("an enclosing redlock-run holds this lock, and would wait for itself");
         break;
     case VERDICT_OTHER_LIMIT:
         message_error("its holders use --limit %" PRId64 ", not %" PRId64 "; all must agree",
-                      answer->details.limit, wait->claim.lease->terms->limit);
+                      answer->details.limit, lock->terms.limit);
         break;
     case VERDICT_SKEWED:
         message_error("this node's clock is %s %s Redis's; ticks need them within an hour",

@@ -1,7 +1,7 @@
 /* What a run says while it waits for the lock, and when it does not get it. */
 #pragma once
 
-#include "run/wait.h"
+#include "run/lock.h"
 
 /* What has been said so far. Starts out zeroed. */
 struct progress {
@@ -12,9 +12,9 @@ struct progress {
 };
 
 /* After each answer that the wait goes on from. */
-void progress_tell(struct progress *progress, const struct wait *wait, millis now);
+void progress_tell(struct progress *progress, const struct lock *lock, millis now);
 
-void progress_tell_grant(const struct wait *wait);
+void progress_tell_grant(const struct lock *lock);
 
-/* For a final verdict. A failure is remedy_tell()'s. */
-void progress_tell_refusal(const struct wait *wait);
+/* For a final verdict. A failure is remedy_report()'s. */
+void progress_tell_refusal(const struct lock *lock);

@@ -1,6 +1,7 @@
 #include "run/rehearsal.h"
 
-#include "run/acquire.h"
+#include "inspect/connect.h"
+#include "run/driver.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@ enum {
 };
 
 struct actor {
+    struct session session;
     struct lock lock;
     struct run run;
     bool stops_in_queue;
@@ -23,7 +25,7 @@ static bool step(void *context, struct moment *now)
 {
     struct actor *actor = context;
     struct wait *wait = &actor->lock.wait;
-    const struct fault *fault = &actor->lock.session.quorum.servers[0].fault;
+    const struct fault *fault = &actor->session.client.servers[0].fault;
     if (wait->state == WAIT_BLOCKING && fault->kind)
         actor->blocking = *fault;
     actor->has_overslept |= wait->state == WAIT_BLOCKING && now->time >= wait->bid_at &&
@@ -37,11 +39,16 @@ static struct failure bid(struct actor *actor, bool stops_in_queue)
 {
     const struct wait *wait = &actor->lock.wait;
     actor->stops_in_queue = stops_in_queue;
-    session_run(&actor->lock.session, 1, &(struct task){.context = actor, .step = step});
+    session_run(&actor->session, 1, &(struct task){.context = actor, .step = step});
     if (wait->state != WAIT_REFUSED)
         return (struct failure){0};
     return wait->claim.answer.verdict ? failure_of(FAILURE_NOT_GRANTED)
                                       : wait->claim.answer.failure;
+}
+
+static bool step_release(void *client, struct moment *now)
+{
+    return client_step(client, now);
 }
 
 static struct failure release(struct actor *actor)
@@ -49,10 +56,10 @@ static struct failure release(struct actor *actor)
     struct lock *lock = &actor->lock;
     const struct moment now = session_now();
     actor->run.outcome = OUTCOME_SUCCEEDED;
-    lease_release(&lock->lease, now.time + session_timeout(lock->settings), &now);
-    if (session_decide(&lock->session) == RESULT_WON)
-        return (struct failure){0};
-    return quorum_failure(&lock->session.quorum);
+    lease_release(&lock->lease, now.time + lock->wait.limits.outage, &now);
+    struct client *client = &actor->session.client;
+    session_run(&actor->session, 1, &(struct task){.context = client, .step = step_release});
+    return client->result == RESULT_WON ? (struct failure){0} : client_failure(client);
 }
 
 static struct failure perform(struct actor *holder, struct actor *waiter)
@@ -78,16 +85,23 @@ struct rehearsal rehearsal_run(const struct settings *settings)
                                 .ttl = SCRATCH_TTL,
                                 .limit = 1,
                                 .is_scratch = true};
-    const struct origin origin = acquire_origin(settings, getpid());
-    struct actor holder = {.run = acquire_new_run(settings)};
-    struct actor waiter = {.run = acquire_new_run(settings)};
-    acquire_init(&holder.lock, settings, &terms, &origin, &holder.run);
-    acquire_init(&waiter.lock, settings, &terms, &origin, &waiter.run);
-    waiter.lock.wait.limits.wait = SCRATCH_TTL;
-    struct rehearsal rehearsal = {.failure = perform(&holder, &waiter)};
-    rehearsal.blocking = waiter.blocking;
-    rehearsal.has_overslept = waiter.has_overslept;
-    acquire_free(&holder.lock);
-    acquire_free(&waiter.lock);
+    const struct origin origin = driver_origin(settings, getpid());
+    struct actor actors[2] = {0};
+    for (struct actor *actor = actors; actor < actors + COUNT(actors); actor++) {
+        actor->run = driver_new_run(settings);
+        connect_session(&actor->session, settings);
+        lock_init(&actor->lock,
+                  &(struct applicant){settings, &origin, driver_new_nonces(), &actor->run}, &terms,
+                  &actor->session.client);
+    }
+    struct actor *waiter = &actors[1];
+    waiter->lock.wait.limits.wait = SCRATCH_TTL;
+    struct rehearsal rehearsal = {.failure = perform(&actors[0], waiter)};
+    rehearsal.blocking = waiter->blocking;
+    rehearsal.has_overslept = waiter->has_overslept;
+    for (struct actor *actor = actors; actor < actors + COUNT(actors); actor++) {
+        lock_free(&actor->lock);
+        session_close(&actor->session);
+    }
     return rehearsal;
 }

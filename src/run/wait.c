@@ -19,8 +19,7 @@ static void begin(struct wait *wait, const struct moment *now)
     wait->answered_at = now->time;
     wait->until = lease->asked_at + millis_max(wait->limits.wait, wait->limits.standby);
     wait->give_up_at = millis_max(wait->until, now->time + wait->limits.outage);
-    /* The servers of a quorum could disagree on the head of a queue, so it has none. */
-    if (wait->limits.wait && lease->quorum->count == 1) {
+    if (wait->limits.wait && lease->client->rules->has_queue) {
         char *suffix = xformat("%s%s", lease->nonces.id, terms->is_shared ? SHARED_SUFFIX : "");
         lease->wake_key = keys_companion(terms->prefix, lease->keys.lock, KEY_WAKE, suffix);
         free(suffix);
@@ -32,29 +31,12 @@ static void begin(struct wait *wait, const struct moment *now)
     }
 }
 
-/* While a pause, a hold or a sequence turns every run away, only those runs can repair a server
- * that has lost it. So they must hear from the slowest too. */
-static bool is_only_visitor(const struct claim *claim)
-{
-    const struct quorum *quorum = claim->lease->quorum;
-    const enum verdict verdict = claim->answer.verdict;
-    bool has_unheard = false;
-    for (size_t i = 0; i < quorum->count; i++)
-        has_unheard |= !quorum->servers[i].was_heard && !quorum->servers[i].fault.kind;
-    const enum holder_kind kind = claim->answer.details.holder.kind;
-    /* A bid that skips a tick has waited for them already. */
-    const bool is_for_hold = verdict == VERDICT_BUSY && !claim->may_skip &&
-                             (kind == HELD_BY_ACQUIRE || kind == HELD_BY_MIN_HOLD);
-    return has_unheard &&
-           (verdict == VERDICT_PAUSED || verdict == VERDICT_SUPERSEDED || is_for_hold);
-}
-
 static void leave(struct wait *wait, millis timeout, const struct moment *now)
 {
     struct lease *lease = wait->claim.lease;
     if (wait->state != WAIT_GRANTED)
         lease->run->waited = now->time - lease->asked_at;
-    /* A last bid has told Redis of this by itself. */
+    /* Only a last bid tells Redis by itself that the tick is given up. */
     lease->gives_up_tick =
         wait->state == WAIT_GRANTED ||
         (wait->claim.answer.verdict == VERDICT_BUSY && wait->state != WAIT_BIDDING);
@@ -62,7 +44,7 @@ static void leave(struct wait *wait, millis timeout, const struct moment *now)
     const bool is_listed = wait->state == WAIT_SLEEPING || wait->state == WAIT_BLOCKING;
     const bool has_traces =
         (is_listed && wait->claim.answer.verdict) || claim_left_traces(&wait->claim);
-    const bool hears_all = is_only_visitor(&wait->claim);
+    const bool hears_all = lease->client->rules->must_hear_all(&wait->claim);
     wait->state = has_traces || hears_all ? WAIT_LEAVING : WAIT_REFUSED;
     if (wait->state == WAIT_LEAVING)
         lease_abandon(lease, now->time + timeout, hears_all, now);
@@ -146,7 +128,8 @@ static void begin_sleep(struct wait *wait, const struct moment *now)
     const enum verdict verdict = claim->answer.verdict;
     const millis retry_in = claim->answer.details.retry_in;
     const millis first_notice_at = claim->lease->asked_at + FIRST_NOTICE;
-    const bool can_be_woken = claim->lease->quorum->count == 1 && verdict >= VERDICT_BUSY;
+    const bool can_be_woken =
+        claim->lease->client->rules->has_queue && verdict_is_obstacle(verdict);
     /* The place in the queue has been running out since the bid, however late the reply came. */
     const millis elapsed = now->time - claim->round_began_at;
     millis span = can_be_woken || verdict == VERDICT_YOUNG
@@ -161,7 +144,7 @@ static void begin_sleep(struct wait *wait, const struct moment *now)
     wait->has_news = true;
     wait->state = can_be_woken ? WAIT_BLOCKING : WAIT_SLEEPING;
     if (can_be_woken)
-        quorum_ask(claim->lease->quorum,
+        client_ask(claim->lease->client,
                    &(struct question){.compose = compose_sleep, .context = wait}, now);
 }
 
@@ -180,22 +163,22 @@ static void on_answer(struct wait *wait, const struct moment *now)
 
 static void stop_blocking(struct wait *wait, const struct moment *now)
 {
-    struct quorum *quorum = wait->claim.lease->quorum;
+    struct client *client = wait->claim.lease->client;
     /* Where blocking fails but bidding works, we still must not spin. */
-    const enum fault_kind fault = quorum->servers[0].fault.kind;
+    const enum fault_kind fault = client->servers[0].fault.kind;
     const millis pause = fault >= FAULT_PERMANENT                   ? SECOND
-                         : fault || quorum->servers[0].was_rerouted ? SECOND / 4
+                         : fault || client->servers[0].was_rerouted ? SECOND / 4
                                                                     : 0;
     wait->bid_at = millis_min(wait->bid_at, now->time + pause);
     wait->state = WAIT_SLEEPING;
-    quorum_cancel(quorum);
+    client_cancel(client);
 }
 
 bool wait_step(struct wait *wait, struct moment *now)
 {
-    struct quorum *quorum = wait->claim.lease->quorum;
+    struct client *client = wait->claim.lease->client;
     if (wait->state == WAIT_SLEEPING)
-        repair_step(&wait->claim.lease->repair, now);
+        lease_step_repair(wait->claim.lease, now);
     for (;;) {
         switch (wait->state) {
         case WAIT_NEW:
@@ -208,7 +191,7 @@ bool wait_step(struct wait *wait, struct moment *now)
             on_answer(wait, now);
             break;
         case WAIT_BLOCKING:
-            if (quorum->servers[0].unanswered &&
+            if (client->servers[0].unanswered &&
                 !moment_reached(now, wait->bid_at + BLOCKING_SLACK))
                 return false;
             stop_blocking(wait, now);
@@ -219,9 +202,9 @@ bool wait_step(struct wait *wait, struct moment *now)
             bid(wait, now);
             break;
         case WAIT_LEAVING:
-            if (!quorum_step(quorum, now))
+            if (!client_step(client, now))
                 return false;
-            wait->is_unclean = quorum->result != RESULT_WON;
+            wait->is_unclean = client->result != RESULT_WON;
             wait->state = WAIT_REFUSED;
             break;
         case WAIT_GRANTED:
@@ -231,10 +214,11 @@ bool wait_step(struct wait *wait, struct moment *now)
     }
 }
 
-void wait_call_off(struct wait *wait, const struct moment *now)
+void wait_call_off(struct wait *wait, bool will_start_over, const struct moment *now)
 {
+    wait->will_start_over = will_start_over;
     if (wait->state == WAIT_BLOCKING)
-        quorum_cancel(wait->claim.lease->quorum);
+        client_cancel(wait->claim.lease->client);
     if (wait->state == WAIT_NEW)
         wait->state = WAIT_REFUSED;
     else if (wait->state != WAIT_LEAVING && wait->state != WAIT_REFUSED)
@@ -243,6 +227,7 @@ void wait_call_off(struct wait *wait, const struct moment *now)
 
 void wait_start_over(struct wait *wait)
 {
+    assert(wait->state == WAIT_REFUSED);
     wait_free(wait);
     *wait = (struct wait){.limits = wait->limits, .claim.lease = wait->claim.lease};
     lease_start_over(wait->claim.lease);

@@ -36,7 +36,7 @@ struct wait {
     char *standby_key;
     millis until;       /* when we stop waiting, or standing by */
     millis give_up_at;  /* if Redis stays away */
-    millis answered_at; /* when it last did not */
+    millis answered_at; /* when Redis last answered */
     millis young_until; /* by when a restarted server must be old enough; 0 if none was seen */
     millis bid_at;
 };
@@ -49,8 +49,9 @@ enum {
 /* True once the lock is granted or refused. */
 bool wait_step(struct wait *wait, struct moment *now);
 
-/* Stops waiting, or gives a granted lock back, tick and all. wait_step() sees that to its end. */
-void wait_call_off(struct wait *wait, const struct moment *now);
+/* Stops waiting, or gives a granted lock back. The tick is given up too, unless the run will start
+ * over. wait_step() sees that to its end. */
+void wait_call_off(struct wait *wait, bool will_start_over, const struct moment *now);
 
 /* Once refused: makes it a new wait, whose time limits still count from the first. */
 void wait_start_over(struct wait *wait);

@@ -1,5 +1,5 @@
 /* The real steps of acquiring, with scripted servers and no sockets. */
-#include "lock/answers.h"
+#include "lock/quorum/answers.h"
 #include "run/wait.h"
 #include "wire.h"
 
@@ -73,7 +73,7 @@ TEST(one_server_grants_at_once_and_the_lease_runs_from_the_request)
     end(WAIT_GRANTED, VERDICT_YES);
 }
 
-TEST(quorum_commits_the_highest_fence_without_its_last_server)
+TEST(client_commits_the_highest_fence_without_its_last_server)
 {
     begin(3, 0);
     grant(0, 9);
@@ -143,18 +143,18 @@ TEST(run_that_a_pause_refuses_waits_a_moment_for_the_slowest_server)
     assert_false(step());
     assert_int_equal(wake_at, START + UNATTENDED_LINGER);
     reply(2, OPERATION_ACQUIRE, (struct reply){.verdict = VERDICT_UNSURE, .is_unsure = true});
-    assert_true(wire.quorum.servers[2].is_unsure);
+    assert_true(wire.client.servers[2].is_unsure);
     sleep_until_woken();
     end(WAIT_REFUSED, VERDICT_PAUSED);
 }
 
 TEST(stale_pause_on_a_straggler_does_not_decide_a_skipped_tick)
 {
-    struct quorum quorum = {.count = 3};
-    quorum.servers[0].reply.verdict = VERDICT_PAUSED;
-    quorum.servers[1].reply.verdict = VERDICT_BUSY;
-    quorum.servers[2].reply.verdict = VERDICT_SKIPPED;
-    assert_int_equal(answers_skip_verdict(&quorum), VERDICT_BUSY);
+    struct client client = {.count = 3};
+    client.servers[0].reply.verdict = VERDICT_PAUSED;
+    client.servers[1].reply.verdict = VERDICT_BUSY;
+    client.servers[2].reply.verdict = VERDICT_SKIPPED;
+    assert_int_equal(answers_skip_verdict(&client), VERDICT_BUSY);
 }
 
 TEST(lost_request_is_repeated_as_the_same_question)
@@ -226,7 +226,7 @@ TEST(waiter_that_is_called_off_leaves_the_queue)
     reply(0, OPERATION_ACQUIRE,
           (struct reply){.verdict = VERDICT_BUSY, .acquire = {.ticket = 55, .retry_in = ABSENT}});
     const struct moment now = wire_now(&wire);
-    wait_call_off(&wait, &now);
+    wait_call_off(&wait, false, &now);
     assert_true(wire_oldest(&wire, 0)->withdraw.is_final);
     assert_non_null(wire_oldest(&wire, 0)->withdraw.wake_key);
     say(0, OPERATION_WITHDRAW, VERDICT_YES);
@@ -243,7 +243,7 @@ TEST(silence_ends_in_a_failure_when_the_time_is_up)
 }
 
 RUN_TESTS(CASE(one_server_grants_at_once_and_the_lease_runs_from_the_request),
-          CASE(quorum_commits_the_highest_fence_without_its_last_server),
+          CASE(client_commits_the_highest_fence_without_its_last_server),
           CASE(late_commit_counts_only_where_the_first_majority_had_its_claims),
           CASE(split_vote_is_undone_and_tried_again_later),
           CASE(servers_that_grant_different_attempts_compare_notes_first),

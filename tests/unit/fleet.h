@@ -1,7 +1,7 @@
 /* A random quorum, in which several URLs may lead to one server. */
 #pragma once
 
-#include "lock/vote.h"
+#include "lock/quorum/vote.h"
 #include "support.h"
 
 struct fleet {
@@ -30,8 +30,8 @@ static inline void fleet_reply(const struct fleet *fleet, size_t url, enum vote 
 {
     const size_t server = fleet->server_of[url];
     ballot->vote = vote;
-    format_into(ballot->peer, sizeof ballot->peer, "10.0.%zu.%zu:6379", server,
+    format_into(ballot->identity.peer, sizeof ballot->identity.peer, "10.0.%zu.%zu:6379", server,
                 fleet->hides_info ? 0 : url);
     if (!fleet->hides_info)
-        format_into(ballot->server, sizeof ballot->server, "%040zu", server);
+        format_into(ballot->identity.id, sizeof ballot->identity.id, "%040zu", server);
 }

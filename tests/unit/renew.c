@@ -69,10 +69,10 @@ static void renew_on(struct world *world, size_t server)
 
 static void respond(struct world *world, size_t url, enum verdict verdict)
 {
-    struct ballot identity = {0};
-    fleet_reply(&world->fleet, url, VOTE_YES, &identity);
-    struct event event = {.reply = {.verdict = verdict, .server = xstrdup(identity.server)}};
-    format_into(event.peer, sizeof event.peer, "%s", identity.peer);
+    struct ballot ballot = {0};
+    fleet_reply(&world->fleet, url, VOTE_YES, &ballot);
+    struct event event = {.reply = {.verdict = verdict, .server = xstrdup(ballot.identity.id)}};
+    format_into(event.peer, sizeof event.peer, "%s", ballot.identity.peer);
     wire_respond(&world->wire, url, event);
 }
 
@@ -236,7 +236,7 @@ static void begin(struct world *world, size_t round)
     wire_init(&world->wire, world->fleet.urls, ttl);
     for (size_t url = 0; url < world->fleet.urls; url++) {
         renew_on(world, world->fleet.server_of[url]);
-        quorum_send(&world->wire.quorum, url, (struct request){.operation = OPERATION_HOLD});
+        client_send(&world->wire.client, url, (struct request){.operation = OPERATION_HOLD});
         respond(world, url, VERDICT_YES);
     }
     lease_begin(&world->wire.lease);

@@ -1,6 +1,7 @@
 /* Merging what the servers of a quorum know of a lock. */
 #include "inspect/view.h"
 
+#include "lock/client.h"
 #include "lock/codec.h"
 #include "replies.h"
 #include "support.h"
@@ -10,21 +11,24 @@
 #define RAN(fence, outcome) "holders [ ] runs [ [ fence " #fence " outcome " #outcome " ] ]"
 #define VIEW(majority, ...) view_of(majority, (const char *[]){__VA_ARGS__, NULL})
 
-static void add(struct view *view, const char *notation)
-{
-    redisReply *raw = reply_of(notation);
-    struct reply reply = codec_decode(OPERATION_INSPECT, raw);
-    view_add(view, &reply.inspect, !reply.is_unsure);
-    reply_free(&reply);
-    freeReplyObject(raw);
-}
-
+/* The servers are the fewest that have this majority. Those without a notation have not answered.
+ */
 static struct view view_of(size_t majority, const char *const *notations)
 {
+    struct client client;
+    struct reports reports = {0};
+    client_init(&client, (struct transport){0}, 2 * majority - 1);
+    for (size_t i = 0; notations[i]; i++) {
+        redisReply *raw = reply_of(notations[i]);
+        struct reply *reply = &client.servers[i].reply;
+        *reply = codec_decode(OPERATION_INSPECT, raw);
+        reply->inspect.sure_for = reply->is_unsure ? NULL : xstrdup("its lifetime");
+        reports.of[i] = &reply->inspect;
+        freeReplyObject(raw);
+    }
     struct view view = {0};
-    for (; *notations; notations++)
-        add(&view, *notations);
-    view_settle(&view, majority);
+    view_fill(&view, client.rules->reconcile(&client, &reports));
+    client_free(&client);
     return view;
 }
 
@@ -140,13 +144,11 @@ TEST(run_is_history_while_min_hold_keeps_its_key)
 
 TEST(history_keeps_the_newest_hundred)
 {
+    struct inspect_reply report = {0};
+    for (int fence = 1; fence <= HISTORY_LENGTH + 20; fence++)
+        records_add(&report.runs, (struct record){.origin.host = xstrdup("a"), .run.fence = fence});
     struct view view = {0};
-    for (int fence = 1; fence <= HISTORY_LENGTH + 20; fence++) {
-        char notation[64];
-        format_into(notation, sizeof notation, "holders [ ] runs [ [ fence %d host a ] ]", fence);
-        add(&view, notation);
-    }
-    view_settle(&view, 1);
+    view_fill(&view, report);
     assert_int_equal(view.runs.count, HISTORY_LENGTH);
     assert_int_equal(view_last_run(&view)->run.fence, HISTORY_LENGTH + 20);
     view_free(&view);

@@ -1,5 +1,5 @@
 /* Counting a quorum's answers. */
-#include "lock/vote.h"
+#include "lock/quorum/vote.h"
 
 #include "fleet.h"
 
@@ -69,29 +69,29 @@ TEST(results_follow_the_votes)
 
 TEST(either_identity_or_address_gives_twins_away)
 {
-    const struct ballot unknown = {0};
+    const struct server_identity unknown = {0};
     assert_false(vote_same_server(&unknown, &unknown));
-    assert_true(vote_same_server(&(struct ballot){.server = "a", .peer = "10.0.0.1:1"},
-                                 &(struct ballot){.server = "a", .peer = "/run/redis.sock"}));
-    assert_true(vote_same_server(&(struct ballot){.peer = "10.0.0.1:1"},
-                                 &(struct ballot){.peer = "10.0.0.1:1"}));
-    assert_false(vote_same_server(&(struct ballot){.server = "a", .peer = "10.0.0.1:1"},
-                                  &(struct ballot){.server = "b", .peer = "10.0.0.1:2"}));
+    assert_true(vote_same_server(&(struct server_identity){.id = "a", .peer = "10.0.0.1:1"},
+                                 &(struct server_identity){.id = "a", .peer = "/run/redis.sock"}));
+    assert_true(vote_same_server(&(struct server_identity){.peer = "10.0.0.1:1"},
+                                 &(struct server_identity){.peer = "10.0.0.1:1"}));
+    assert_false(vote_same_server(&(struct server_identity){.id = "a", .peer = "10.0.0.1:1"},
+                                  &(struct server_identity){.id = "b", .peer = "10.0.0.1:2"}));
 }
 
 TEST(servers_behind_one_proxy_are_no_twins)
 {
-    struct ballot first = {.peer = "10.0.0.1:443"};
-    struct ballot second = first;
-    format_into(first.server, sizeof first.server, "%040d", 1);
-    format_into(second.server, sizeof second.server, "%040d", 2);
+    struct server_identity first = {.peer = "10.0.0.1:443"};
+    struct server_identity second = first;
+    format_into(first.id, sizeof first.id, "%040d", 1);
+    format_into(second.id, sizeof second.id, "%040d", 2);
     assert_false(vote_same_server(&first, &second));
 }
 
 TEST(twins_that_disagree_count_as_the_warier)
 {
-    const struct ballot ballots[] = {{.vote = VOTE_YES, .confirmed_at = 90, .server = "a"},
-                                     {.vote = VOTE_NO, .confirmed_at = 40, .server = "a"}};
+    const struct ballot ballots[] = {{.vote = VOTE_YES, .confirmed_at = 90, .identity.id = "a"},
+                                     {.vote = VOTE_NO, .confirmed_at = 40, .identity.id = "a"}};
     const struct tally tally = vote_tally(ballots, COUNT(ballots));
     assert_int_equal(tally.voters, 1);
     assert_int_equal(tally.votes[VOTE_NO], 1);

@@ -24,7 +24,7 @@ struct backlog {
 struct wire {
     millis now;
     struct backlog backlogs[MAX_SERVERS];
-    struct quorum quorum;
+    struct client client;
     struct terms terms;
     struct origin origin;
     struct run run;
@@ -55,25 +55,26 @@ static inline void wire_init(struct wire *wire, size_t servers, millis ttl)
     static const struct address address = {"server", 6379};
     *wire = (struct wire){
         .now = START,
-        .quorum = {.transport = {wire, wire_send, wire_cancel, wire_retry_now}, .count = servers},
         .terms = {.prefix = "", .name = "job", .ttl = ttl, .retries = ABSENT, .limit = 1},
         .origin = {.program = "job"},
         .run = run_unknown(),
-        .lease = {.quorum = &wire->quorum,
+        .lease = {.client = &wire->client,
                   .terms = &wire->terms,
                   .origin = &wire->origin,
                   .run = &wire->run,
                   .nonces = {"0123456789abcdef", "token"}},
     };
+    client_init(&wire->client,
+                (struct transport){wire, wire_send, wire_cancel, wire_retry_now, NULL}, servers);
     for (size_t i = 0; i < servers; i++)
-        wire->quorum.servers[i] = (struct server){.address = &address, .connection = 1};
+        wire->client.servers[i] = (struct server){.address = &address, .connection = 1};
     lease_init(&wire->lease);
 }
 
 static inline void wire_free(struct wire *wire)
 {
     lease_free(&wire->lease);
-    quorum_free(&wire->quorum);
+    client_free(&wire->client);
 }
 
 static inline struct moment wire_now(const struct wire *wire)
@@ -95,8 +96,8 @@ static inline void wire_respond(struct wire *wire, size_t server, struct event e
     event.tag = backlog->all[0].tag;
     event.sent_at = backlog->all[0].at;
     event.was_sent = true;
-    event.connection = wire->quorum.servers[server].connection;
+    event.connection = wire->client.servers[server].connection;
     memmove(backlog->all, backlog->all + 1, --backlog->count * sizeof *backlog->all);
-    wire->quorum.servers[server].connection += event.fault.kind != FAULT_NONE;
-    quorum_receive(&wire->quorum, server, &event);
+    wire->client.servers[server].connection += event.fault.kind != FAULT_NONE;
+    client_receive(&wire->client, server, &event);
 }

@@ -1,14 +1,9 @@
-/* Counting the answers of a quorum. One server is a quorum of one. No I/O. */
+/* Counting the answers of a quorum. No I/O. */
 #pragma once
 
-#include "base/clock.h"
-#include "redis/url.h"
+#include "lock/client.h"
 
-enum {
-    MAX_SERVERS = 9
-};
-
-/* Where several URLs lead to one server, its vote is the first of theirs in this order. */
+/* The order matters: where several URLs lead to one server, the first of their votes counts. */
 enum vote {
     VOTE_BARRED,  /* cannot answer, and asking again will not help */
     VOTE_FAILING, /* has not answered, and is being asked again */
@@ -24,10 +19,7 @@ enum vote {
 struct ballot {
     millis confirmed_at; /* when the last request that renewed our lease was sent; 0 for never */
     enum vote vote;
-    /* Two ballots come from one server if they have the same run_id from INFO. Where that is
-     * denied, the same stand-in for it or the same address will do. */
-    char server[48];
-    char peer[ADDRESS_TEXT_SIZE];
+    struct server_identity identity;
 };
 
 struct tally {
@@ -37,21 +29,15 @@ struct tally {
     millis confirmed_at; /* since when a majority has confirmed the lease; 0 for never */
 };
 
-enum result {
-    RESULT_OPEN,
-    RESULT_WON,
-    RESULT_REFUSED,
-    RESULT_BARRED,
-    RESULT_UNSURE,
-    RESULT_CONTENDED,
-    RESULT_TOO_EARLY, /* there is no majority without the young servers */
-    RESULT_DIVIDED,   /* a majority has answered, but neither side has one */
-};
+/* Two replies come from one server if they have the same run_id from INFO. Where INFO is denied,
+ * the same substitute or the same address will do. */
+bool vote_same_server(const struct server_identity *a, const struct server_identity *b);
 
-/* Notes who has replied. `server` may be NULL. */
-void vote_identify(struct ballot *ballot, const char *server, const char *peer);
+/* Fills in a ballot for each of the client's servers, from its answer to the present question. */
+void vote_cast(const struct client *client, struct ballot ballots[MAX_SERVERS]);
 
-bool vote_same_server(const struct ballot *a, const struct ballot *b);
+/* The tally of those ballots. */
+struct tally vote_count(const struct client *client);
 
 struct tally vote_tally(const struct ballot *ballots, size_t count);
 

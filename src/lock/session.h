@@ -1,28 +1,31 @@
 /* Joins the protocol's step functions to real links and the real clock. */
 #pragma once
 
-#include "cli/settings.h"
+#include "lock/client.h"
 #include "redis/link.h"
 
 /* One link to each server, for one lock. It must not be moved. */
 struct session {
-    struct quorum quorum;
+    struct client client;
     struct link *links[MAX_SERVERS];
 };
 
-/* Connects on first use. */
-void session_open(struct session *session, const struct settings *settings);
+/* Connects on first use. The URLs must outlive the session. */
+void session_open(struct session *session, const struct url *urls, size_t count,
+                  const struct url *sentinel_login, millis redis_timeout);
 void session_close(struct session *session);
 
-/* Has the links replace a dead connection several times over before a lease runs out, yet
- * wait for a slow server. */
-void session_set_lease_timeouts(struct session *session, millis ttl);
+/* Gives the connections a head start on the first request. */
+void session_connect(struct session *session);
 
 /* Queues a request on any link of a session, or on one to a shard behind it. */
 void session_send(struct link *link, struct request request, uint64_t tag);
 
 /* Reads a response to `operation`, and frees its reply. One that makes no sense becomes a fault. */
 struct event session_decode(struct link *link, enum operation operation, struct response *response);
+
+/* Hands the responses that have come to the client. session_run() does this before each step. */
+void session_deliver(struct session *session);
 
 struct task {
     void *context;
@@ -31,13 +34,10 @@ struct task {
     int fd;
 };
 
-/* The one loop: hands responses to the quorums, takes a step, and waits for the network. */
+/* The one loop: hands responses to the clients, takes a step, and waits for the network. */
 void session_run(struct session *sessions, size_t count, const struct task *task);
-
-/* Runs until the question that was asked last has its result. */
-enum result session_decide(struct session *session);
 
 struct moment session_now(void);
 
 /* How long to keep trying: a little less than --redis-timeout, which includes our exit. */
-millis session_timeout(const struct settings *settings);
+millis session_timeout(millis redis_timeout);

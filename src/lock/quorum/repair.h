@@ -2,10 +2,10 @@
  * that end them. It reads a summary from each server, and gives all the summaries to each. The
  * script merges them; we never look inside.
  *
- * It works beside the run's other questions. With one server it has nothing to do. */
+ * It works beside the run's other questions. */
 #pragma once
 
-#include "lock/quorum.h"
+#include "lock/client.h"
 
 enum repair_state {
     REPAIR_IDLE,
@@ -15,26 +15,26 @@ enum repair_state {
 };
 
 struct repair {
-    const struct quorum *watched;
+    const struct client *watched;
     const struct keys *keys;
     const char *tick_field; /* the tick that matters most, or NULL */
-    struct quorum quorum;
+    struct client client;
 
     enum repair_state state;
     millis until;
     millis asked_at;
-    millis hearing;     /* how long to wait for a minority that may be the only witness */
-    millis next_try_at; /* for one that nobody has asked for */
+    millis hearing;     /* how long to wait for servers that may be the only ones to know a fact */
+    millis next_try_at; /* of a repair in the background */
     char *summaries;
     struct {
         char *epoch;
         millis read_at;      /* by its clock; 0 if it gave no summary */
-        millis silent_until; /* it has just let a whole hearing pass */
+        millis silent_until; /* it has just been silent for all of `hearing` */
     } servers[MAX_SERVERS];
 };
 
 /* `keys` and `tick_field` must outlive it. */
-void repair_init(struct repair *repair, struct quorum *quorum, const struct keys *keys,
+void repair_init(struct repair *repair, struct client *client, const struct keys *keys,
                  const char *tick_field);
 void repair_free(struct repair *repair);
 

@@ -1,4 +1,6 @@
-#include "lock/repair.h"
+#include "lock/quorum/repair.h"
+
+#include "lock/quorum/vote.h"
 
 #include <stdlib.h>
 
@@ -10,22 +12,22 @@ enum {
     BACKGROUND_TIMEOUT = 2000,
 };
 
-void repair_init(struct repair *repair, struct quorum *quorum, const struct keys *keys,
+void repair_init(struct repair *repair, struct client *client, const struct keys *keys,
                  const char *tick_field)
 {
-    *repair = (struct repair){.watched = quorum, .keys = keys, .tick_field = tick_field};
-    quorum_init_side(&repair->quorum, quorum);
+    *repair = (struct repair){.watched = client, .keys = keys, .tick_field = tick_field};
+    client_init_side(&repair->client, client);
 }
 
 void repair_free(struct repair *repair)
 {
-    for (size_t i = 0; i < repair->quorum.count; i++) {
+    for (size_t i = 0; i < repair->client.count; i++) {
         free(repair->servers[i].epoch);
         repair->servers[i].epoch = NULL;
     }
     free(repair->summaries);
     repair->summaries = NULL;
-    quorum_free(&repair->quorum);
+    client_free(&repair->client);
 }
 
 static struct request compose(void *context, size_t server, const struct moment *now)
@@ -48,14 +50,14 @@ static void ask(struct repair *repair, enum repair_state state, const struct mom
 {
     repair->state = state;
     repair->asked_at = now->time;
-    quorum_ask(&repair->quorum,
+    client_ask(&repair->client,
                &(struct question){.compose = compose, .context = repair, .until = repair->until},
                now);
 }
 
 void repair_start(struct repair *repair, millis until, const struct moment *now)
 {
-    if (repair->quorum.count == 1 || repair->state != REPAIR_IDLE)
+    if (repair->state != REPAIR_IDLE)
         return;
     repair->until = until;
     repair->hearing = millis_min(HEARING, (until - now->time) / 2);
@@ -68,35 +70,36 @@ void repair_in_background(struct repair *repair, const struct moment *now)
         repair_start(repair, now->time + BACKGROUND_TIMEOUT, now);
 }
 
-static bool has_sure_majority(const struct quorum *quorum)
+static bool has_sure_majority(const struct client *client)
 {
     struct ballot ballots[MAX_SERVERS];
-    for (size_t i = 0; i < quorum->count; i++) {
-        ballots[i] = quorum->ballots[i];
-        if (quorum->servers[i].reply.is_unsure)
+    vote_cast(client, ballots);
+    for (size_t i = 0; i < client->count; i++)
+        if (client->servers[i].reply.is_unsure)
             ballots[i].vote = VOTE_UNSURE;
-    }
-    const struct tally tally = vote_tally(ballots, quorum->count);
+    const struct tally tally = vote_tally(ballots, client->count);
     return tally.votes[VOTE_YES] >= tally.majority;
 }
 
-/* Any sure majority includes a witness of every fact. Without one, the only witness may be among
- * the servers that have yet to answer. */
+/* In a majority of sure servers, each fact is known to at least one. Without such a majority, a
+ * fact may be known only to a server that has yet to answer. */
 static bool has_heard_enough(struct repair *repair, struct moment *now)
 {
-    struct quorum *quorum = &repair->quorum;
-    const bool needs_all = repair->state != REPAIR_MERGING && !has_sure_majority(quorum);
+    struct client *client = &repair->client;
+    const bool needs_all = repair->state != REPAIR_MERGING && !has_sure_majority(client);
     const millis stops_at = repair->asked_at + (needs_all ? repair->hearing : LINGER);
     bool has_heard_all = true;
-    for (size_t i = 0; i < quorum->count; i++) {
-        const enum vote vote = quorum->ballots[i].vote;
+    struct ballot ballots[MAX_SERVERS];
+    vote_cast(client, ballots);
+    for (size_t i = 0; i < client->count; i++) {
+        const enum vote vote = ballots[i].vote;
         const bool is_up = vote == VOTE_PENDING &&
-                           (quorum->servers[i].was_heard || repair->watched->servers[i].was_heard);
+                           (client->servers[i].was_heard || repair->watched->servers[i].was_heard);
         if (vote == VOTE_YES || vote == VOTE_BARRED || !(needs_all || is_up) ||
             now->time < repair->servers[i].silent_until)
             continue;
         if (!moment_reached(now, millis_min(stops_at, repair->until))) {
-            quorum_repeat(quorum, i, now);
+            client_repeat(client, i, now);
             has_heard_all = false;
         } else if (needs_all) {
             repair->servers[i].silent_until = now->time + SILENCE_MEMORY;
@@ -109,8 +112,8 @@ static bool has_heard_enough(struct repair *repair, struct moment *now)
 static bool take_epochs(struct repair *repair)
 {
     bool has_any = false;
-    for (size_t i = 0; i < repair->quorum.count; i++) {
-        struct sync_reply *reply = &repair->quorum.servers[i].reply.sync;
+    for (size_t i = 0; i < repair->client.count; i++) {
+        struct sync_reply *reply = &repair->client.servers[i].reply.sync;
         has_any |= reply->epoch != NULL;
         repair->servers[i].epoch = reply->epoch;
         reply->epoch = NULL;
@@ -121,8 +124,8 @@ static bool take_epochs(struct repair *repair)
 static void take_summaries(struct repair *repair)
 {
     char *list = NULL;
-    for (size_t i = 0; i < repair->quorum.count; i++) {
-        const struct sync_reply *reply = &repair->quorum.servers[i].reply.sync;
+    for (size_t i = 0; i < repair->client.count; i++) {
+        const struct sync_reply *reply = &repair->client.servers[i].reply.sync;
         repair->servers[i].read_at = reply->summary ? reply->now : 0;
         if (reply->summary) {
             char *longer = xformat("%s%s%s", list ? list : "", list ? "," : "", reply->summary);
@@ -137,9 +140,9 @@ static void take_summaries(struct repair *repair)
 bool repair_continue(struct repair *repair, struct moment *now)
 {
     while (repair->state != REPAIR_IDLE) {
-        if (!quorum_step(&repair->quorum, now))
+        if (!client_step(&repair->client, now))
             return false;
-        const bool has_majority = repair->quorum.result == RESULT_WON;
+        const bool has_majority = repair->client.result == RESULT_WON;
         if (has_majority && !has_heard_enough(repair, now))
             return false;
         if (!has_majority || repair->state == REPAIR_MERGING) {
@@ -158,7 +161,7 @@ bool repair_continue(struct repair *repair, struct moment *now)
 
 bool repair_step(struct repair *repair, struct moment *now)
 {
-    for (size_t i = 0; i < repair->quorum.count; i++)
+    for (size_t i = 0; i < repair->client.count; i++)
         if (repair->watched->servers[i].is_unsure)
             repair_in_background(repair, now);
     return repair_continue(repair, now);

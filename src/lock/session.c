@@ -1,13 +1,11 @@
-#include "run/session.h"
+#include "lock/session.h"
 
 #include "lock/codec.h"
-#include "output/phrase.h"
 #include "redis/loop.h"
 
 #include <stdlib.h>
 
 enum {
-    FIRST_RENEWAL_TIMEOUT = 250,
     /* How long to wait for replicas: before asking others to vouch, and before a tick starts. */
     REPLICA_TIMEOUT = 250,
     REPLICATION_TIMEOUT = 1000,
@@ -78,10 +76,11 @@ static void send_request(void *context, size_t server, const struct request *req
     session_send(((struct session *)context)->links[server], *request, tag);
 }
 
-static void set_timeouts(struct session *session, millis first, millis most)
+static void set_timeouts(void *context, size_t server, millis first, millis most, millis slowest)
 {
-    for (size_t i = 0; i < session->quorum.count; i++)
-        link_set_timeouts(session->links[i], first, most);
+    struct link *link = ((struct session *)context)->links[server];
+    link_set_timeouts(link, first, most);
+    link_set_slowest_reply(link, slowest);
 }
 
 static void cancel(void *context, size_t server)
@@ -94,33 +93,30 @@ static void retry_now(void *context, size_t server)
     link_retry_now(((struct session *)context)->links[server]);
 }
 
-void session_open(struct session *session, const struct settings *settings)
+void session_open(struct session *session, const struct url *urls, size_t count,
+                  const struct url *sentinel_login, millis redis_timeout)
 {
-    const struct servers *servers = &settings->servers;
-    *session = (struct session){.quorum = {.transport = {session, send_request, cancel, retry_now},
-                                           .count = servers->count}};
-    for (size_t i = 0; i < servers->count; i++) {
-        session->links[i] = link_new(&servers->urls[i], &servers->sentinel_login);
-        session->quorum.servers[i].address = link_address(session->links[i]);
+    const struct transport transport = {session, send_request, cancel, retry_now, set_timeouts};
+    client_init(&session->client, transport, count);
+    for (size_t i = 0; i < count; i++) {
+        struct link *link = session->links[i] = link_new(&urls[i], sentinel_login);
+        session->client.servers[i].address = link_address(link);
+        link_set_timeouts(link, millis_max(millis_min(SECOND, redis_timeout / 3), 1),
+                          redis_timeout);
     }
-    set_timeouts(session, millis_max(millis_min(SECOND, settings->redis_timeout / 3), 1),
-                 settings->redis_timeout);
+}
+
+void session_connect(struct session *session)
+{
+    for (size_t i = 0; i < session->client.count; i++)
+        link_connect(session->links[i]);
 }
 
 void session_close(struct session *session)
 {
-    quorum_free(&session->quorum);
-    for (size_t i = 0; i < session->quorum.count; i++)
+    client_free(&session->client);
+    for (size_t i = 0; i < session->client.count; i++)
         link_free(session->links[i]);
-}
-
-void session_set_lease_timeouts(struct session *session, millis ttl)
-{
-    set_timeouts(session, millis_min(FIRST_RENEWAL_TIMEOUT, ttl / 8),
-                 millis_min(ttl / 8, 2 * SECOND));
-    /* A quarter of the ttl is promised, and the rest is for the machine's own delays. */
-    for (size_t i = 0; i < session->quorum.count; i++)
-        link_set_slowest_reply(session->links[i], ttl / 4 + ttl / 25);
 }
 
 static bool is_about_lease(enum operation operation)
@@ -152,7 +148,7 @@ struct event session_decode(struct link *link, enum operation operation, struct 
         /* Asked again, the lease will be re-asserted. */
         event.fault.kind = FAULT_REROUTED;
     } else if (event.reply.verdict == VERDICT_NEWER_LAYOUT) {
-        fault_set(&event.fault, FAULT_PERMANENT, "%s", phrase_unreadable(true).text);
+        fault_set(&event.fault, FAULT_PERMANENT, "%s", NEWER_LAYOUT_TEXT);
         fault_locate(&event.fault, link_address(link));
     } else if (!event.reply.verdict) {
         event.fault = fault_unexpected_reply(link_address(link));
@@ -162,20 +158,21 @@ struct event session_decode(struct link *link, enum operation operation, struct 
     return event;
 }
 
-static void deliver(struct session *session)
+void session_deliver(struct session *session)
 {
-    struct quorum *quorum = &session->quorum;
-    for (size_t i = 0; i < quorum->count; i++) {
+    struct client *client = &session->client;
+    for (size_t i = 0; i < client->count; i++) {
         struct link *link = session->links[i];
         for (struct response response; link_receive(link, &response);) {
             struct event event =
                 session_decode(link, (enum operation)(response.tag % OPERATION_COUNT), &response);
-            if (quorum->count > 1)
+            if (client->rules->identifies_servers)
                 link_peer(link, event.peer);
-            quorum_receive(quorum, i, &event);
+            client_receive(client, i, &event);
         }
-        quorum->servers[i].connection = link_connection(link);
-        quorum->servers[i].is_connected = link_is_open(link);
+        client->servers[i].connection = link_connection(link);
+        client->servers[i].patient_until = link_patient_until(link);
+        client->servers[i].is_connected = link_is_open(link);
     }
 }
 
@@ -184,11 +181,11 @@ void session_run(struct session *sessions, size_t count, const struct task *task
     struct link **links = xcalloc(count * MAX_SERVERS, sizeof(struct link *));
     size_t link_count = 0;
     for (const struct session *session = sessions; session < sessions + count; session++)
-        for (size_t i = 0; i < session->quorum.count; i++)
+        for (size_t i = 0; i < session->client.count; i++)
             links[link_count++] = session->links[i];
     for (;;) {
         for (size_t i = 0; i < count; i++)
-            deliver(&sessions[i]);
+            session_deliver(&sessions[i]);
         struct moment now = session_now();
         if (task->step(task->context, &now))
             break;
@@ -198,23 +195,12 @@ void session_run(struct session *sessions, size_t count, const struct task *task
     free(links);
 }
 
-static bool step_quorum(void *quorum, struct moment *now)
-{
-    return quorum_step(quorum, now);
-}
-
-enum result session_decide(struct session *session)
-{
-    session_run(session, 1, &(struct task){.context = &session->quorum, .step = step_quorum});
-    return session->quorum.result;
-}
-
 struct moment session_now(void)
 {
     return (struct moment){.time = clock_now(), .wall = clock_wall(), .wake_at = FOREVER};
 }
 
-millis session_timeout(const struct settings *settings)
+millis session_timeout(millis redis_timeout)
 {
-    return settings->redis_timeout - millis_min(settings->redis_timeout / 8, 200);
+    return redis_timeout - millis_min(redis_timeout / 8, 200);
 }

@@ -1,6 +1,4 @@
-#include "lock/vote.h"
-
-#include "base/memory.h"
+#include "lock/quorum/vote.h"
 
 #include <string.h>
 
@@ -8,20 +6,12 @@ enum {
     SERVER_ID_LENGTH = 40
 };
 
-void vote_identify(struct ballot *ballot, const char *server, const char *peer)
-{
-    if (server)
-        format_into(ballot->server, sizeof ballot->server, "%s", server);
-    format_into(ballot->peer, sizeof ballot->peer, "%s", peer);
-}
-
-bool vote_same_server(const struct ballot *a, const struct ballot *b)
+bool vote_same_server(const struct server_identity *a, const struct server_identity *b)
 {
     /* Different servers may share the address of a proxy. */
-    if (strlen(a->server) == SERVER_ID_LENGTH && strlen(b->server) == SERVER_ID_LENGTH)
-        return strcmp(a->server, b->server) == 0;
-    return (*a->server && strcmp(a->server, b->server) == 0) ||
-           (*a->peer && strcmp(a->peer, b->peer) == 0);
+    if (strlen(a->id) == SERVER_ID_LENGTH && strlen(b->id) == SERVER_ID_LENGTH)
+        return strcmp(a->id, b->id) == 0;
+    return (*a->id && strcmp(a->id, b->id) == 0) || (*a->peer && strcmp(a->peer, b->peer) == 0);
 }
 
 static millis nth_newest(const millis *times, size_t count, size_t n)
@@ -45,7 +35,7 @@ struct tally vote_tally(const struct ballot *ballots, size_t count)
     millis confirmations[MAX_SERVERS];
     for (size_t i = 0; i < count; i++) {
         size_t twin = 0;
-        while (twin < i && !vote_same_server(&ballots[twin], &ballots[i]))
+        while (twin < i && !vote_same_server(&ballots[twin].identity, &ballots[i].identity))
             twin++;
         const size_t voter = voter_of[i] = twin < i ? voter_of[twin] : tally.voters++;
         if (twin == i || ballots[i].vote < votes[voter])
@@ -58,6 +48,41 @@ struct tally vote_tally(const struct ballot *ballots, size_t count)
     tally.majority = tally.voters / 2 + 1;
     tally.confirmed_at = nth_newest(confirmations, tally.voters, tally.majority);
     return tally;
+}
+
+static enum vote vote_of(const struct server *server)
+{
+    static const enum vote without_answer[] = {[SERVER_BARRED] = VOTE_BARRED,
+                                               [SERVER_FAILING] = VOTE_FAILING,
+                                               [SERVER_PENDING] = VOTE_PENDING};
+    if (server->state != SERVER_ANSWERED)
+        return without_answer[server->state];
+    switch (server->reply.verdict) {
+    case VERDICT_YES:
+        return VOTE_YES;
+    case VERDICT_YOUNG:
+        return VOTE_YOUNG;
+    case VERDICT_CONTENDED:
+        return VOTE_CONTENDED;
+    case VERDICT_UNSURE:
+        return VOTE_UNSURE;
+    default:
+        return VOTE_NO;
+    }
+}
+
+void vote_cast(const struct client *client, struct ballot ballots[MAX_SERVERS])
+{
+    for (size_t i = 0; i < client->count; i++)
+        ballots[i] = (struct ballot){.vote = vote_of(&client->servers[i]),
+                                     .identity = client->servers[i].identity};
+}
+
+struct tally vote_count(const struct client *client)
+{
+    struct ballot ballots[MAX_SERVERS];
+    vote_cast(client, ballots);
+    return vote_tally(ballots, client->count);
 }
 
 bool vote_is_quorate(const struct tally *tally)

@@ -1,0 +1,212 @@
+/* Merges what the servers of a quorum report of one lock. */
+#include "lock/quorum/quorum.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The servers whose reports count: those that can read the lock, each once. */
+struct readers {
+    struct inspect_reply *reports[MAX_SERVERS];
+    size_t count;
+    size_t majority;
+    size_t sure;
+    size_t sure_of_vacancy;
+};
+
+/* The same test as the script makes before it lets a server vote. */
+static bool is_sure(const struct server *server, const struct inspect_reply *report)
+{
+    const char *id = server->identity.id;
+    return report->sure_for &&
+           (strlen(report->sure_for) != strlen(id) || strcmp(report->sure_for, id) == 0);
+}
+
+static bool is_repeated(const struct client *client, const struct reports *reports, size_t server)
+{
+    for (size_t i = 0; i < server; i++)
+        if (reports->of[i] &&
+            vote_same_server(&client->servers[i].identity, &client->servers[server].identity))
+            return true;
+    return false;
+}
+
+static struct readers readers_of(const struct client *client, const struct reports *reports)
+{
+    struct readers readers = {.majority = vote_count(client).majority};
+    for (size_t i = 0; i < client->count; i++) {
+        struct inspect_reply *report = reports->of[i];
+        if (!report || report->is_unreadable || is_repeated(client, reports, i))
+            continue;
+        readers.reports[readers.count++] = report;
+        readers.sure += is_sure(&client->servers[i], report);
+        readers.sure_of_vacancy += is_sure(&client->servers[i], report) && !report->holders.count;
+    }
+    return readers;
+}
+
+/* Without a majority of sure servers, a fact may be known only to a slow one. */
+bool quorum_is_in_doubt(const struct client *client, const struct reports *reports)
+{
+    const struct readers readers = readers_of(client, reports);
+    return readers.sure < readers.majority;
+}
+
+static void move_records(struct records *into, struct records *from)
+{
+    for (size_t i = 0; i < from->count; i++)
+        records_add(into, from->all[i]);
+    from->count = 0;
+}
+
+static millis younger(millis a, millis b)
+{
+    return a == ABSENT || b == ABSENT ? millis_max(a, b) : millis_min(a, b);
+}
+
+static void add_past(struct inspect_reply *merged, struct inspect_reply *report)
+{
+    merged->is_known |= report->is_known;
+    merged->has_ticks |= report->has_ticks;
+    merged->skipped_ticks = millis_max(merged->skipped_ticks, report->skipped_ticks);
+    move_records(&merged->runs, &report->runs);
+    move_records(&merged->successes, &report->successes);
+    move_records(&merged->outputs, &report->outputs);
+    if (report->unrun_for != ABSENT) {
+        merged->unrun_tick = millis_max(merged->unrun_tick, report->unrun_tick);
+        merged->unrun_for = younger(merged->unrun_for, report->unrun_for);
+        merged->given_up_ago = younger(merged->given_up_ago, report->given_up_ago);
+    }
+    if (report->schedule && (!merged->schedule || report->schedule_age < merged->schedule_age)) {
+        free(merged->schedule);
+        free(merged->zone);
+        merged->schedule = report->schedule;
+        merged->zone = report->zone;
+        merged->next_due = report->next_due;
+        merged->schedule_age = report->schedule_age;
+        report->schedule = report->zone = NULL;
+    }
+}
+
+static void add_pause(struct inspect_reply *merged, struct inspect_reply *report)
+{
+    if (report->pause_version <= merged->pause_version)
+        return;
+    holder_free(&merged->pause);
+    merged->pause = report->pause;
+    merged->pause_version = report->pause_version;
+    /* The pause's start is by this server's clock. */
+    merged->now = report->now;
+    report->pause = (struct holder){0};
+}
+
+static bool has_waiter(const struct waiters *waiters, const char *id)
+{
+    for (size_t i = 0; i < waiters->count; i++)
+        if (strcmp(waiters->all[i].id ? waiters->all[i].id : "", id ? id : "") == 0)
+            return true;
+    return false;
+}
+
+static void add_waiters(struct inspect_reply *merged, struct waiters *waiters)
+{
+    for (struct waiter *waiter = waiters->all; waiter < waiters->all + waiters->count; waiter++) {
+        if (has_waiter(&merged->waiting, waiter->id))
+            continue;
+        merged->waiters += !waiter->is_standby;
+        waiters_add(&merged->waiting, *waiter);
+        *waiter = (struct waiter){0};
+    }
+}
+
+static bool has_ended(const struct inspect_reply *merged, const struct holder *holder)
+{
+    if (holder->kind == HELD_BY_FOREIGN)
+        return false;
+    for (size_t i = 0; i < merged->runs.count && holder->kind != HELD_BY_MIN_HOLD; i++) {
+        const struct run *run = &merged->runs.all[i].run;
+        if (run->fence == holder->run.fence && run->outcome != OUTCOME_VANISHED)
+            return true;
+    }
+    return holder->run.fence < merged->over;
+}
+
+static void add_holders(struct inspect_reply *merged, struct holders *holders)
+{
+    for (struct holder *holder = holders->all; holder < holders->all + holders->count; holder++) {
+        if (has_ended(merged, holder))
+            continue;
+        holders_add(&merged->holders, *holder);
+        *holder = (struct holder){0};
+    }
+}
+
+/* Another program's value has no fence, and comes first. */
+static int by_newest(const void *left, const void *right)
+{
+    const uint64_t a = (uint64_t)((const struct holder *)left)->run.fence;
+    const uint64_t b = (uint64_t)((const struct holder *)right)->run.fence;
+    return (a < b) - (a > b);
+}
+
+static size_t count_copies(const struct holders *holders, size_t first)
+{
+    size_t end = first;
+    while (end < holders->count && holders->all[end].run.fence == holders->all[first].run.fence)
+        end++;
+    return end - first;
+}
+
+/* A quorum has no slots. So it has one holder, or only shared ones, and all others are leftovers on
+ * a minority. The holder that most servers report tells which case it is. */
+static void drop_leftovers(struct holders *holders, const struct readers *readers)
+{
+    qsort(holders->all, holders->count, sizeof(struct holder), by_newest);
+    struct run best = holders->all[0].run;
+    for (size_t i = 0, most = 0; i < holders->count; i++) {
+        if (count_copies(holders, i) > most) {
+            most = count_copies(holders, i);
+            best = holders->all[i].run;
+        }
+    }
+    size_t kept = 0;
+    for (size_t first = 0, copies = 0; first < holders->count; first += copies) {
+        const struct run run = holders->all[first].run;
+        copies = count_copies(holders, first);
+        const bool majority_lacks_it = readers->sure >= copies + readers->majority;
+        const bool stays = best.shared && run.shared ? !majority_lacks_it : run.fence == best.fence;
+        for (size_t i = first + stays; i < first + copies; i++)
+            holder_free(&holders->all[i]);
+        if (stays)
+            holders->all[kept++] = holders->all[first];
+    }
+    holders->count = kept;
+}
+
+struct inspect_reply quorum_reconcile(const struct client *client, const struct reports *reports)
+{
+    const struct readers readers = readers_of(client, reports);
+    struct inspect_reply merged = {
+        .unrun_tick = ABSENT, .unrun_for = ABSENT, .given_up_ago = ABSENT};
+    for (size_t i = 0; i < client->count && readers.count < readers.majority; i++) {
+        merged.is_unreadable |= reports->of[i] && reports->of[i]->is_unreadable;
+        merged.is_newer_layout |= reports->of[i] && reports->of[i]->is_newer_layout;
+    }
+    if (merged.is_unreadable)
+        return merged;
+    for (size_t i = 0; i < readers.count; i++) {
+        merged.forgotten = millis_max(merged.forgotten, readers.reports[i]->forgotten);
+        merged.over = millis_max(merged.over, readers.reports[i]->over);
+    }
+    for (size_t i = 0; i < readers.count; i++) {
+        /* A server that has missed the latest --forget reports a past that is gone. */
+        if (millis_max(readers.reports[i]->forgotten, 0) == merged.forgotten)
+            add_past(&merged, readers.reports[i]);
+        add_pause(&merged, readers.reports[i]);
+        add_waiters(&merged, &readers.reports[i]->waiting);
+    }
+    for (size_t i = 0; i < readers.count && readers.sure_of_vacancy < readers.majority; i++)
+        add_holders(&merged, &readers.reports[i]->holders);
+    if (merged.holders.count)
+        drop_leftovers(&merged.holders, &readers);
+    return merged;
+}

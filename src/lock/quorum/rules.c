@@ -1,0 +1,88 @@
+/* The rules for several independent servers, of which a majority decides. */
+#include "lock/quorum/quorum.h"
+
+#include <stdlib.h>
+
+static enum result decide(struct client *client, struct moment *now)
+{
+    const struct tally tally = vote_count(client);
+    if (!vote_is_quorate(&tally))
+        client->stops_waiting_at = FOREVER;
+    else if (client->stops_waiting_at == FOREVER)
+        client->stops_waiting_at = now->time + client->question.straggler_timeout;
+    const millis until = millis_min(client->question.until, client->stops_waiting_at);
+    return vote_result(&tally, !moment_reached(now, until));
+}
+
+static bool are_enough(const struct client *client, const bool chosen[MAX_SERVERS])
+{
+    struct ballot ballots[MAX_SERVERS];
+    vote_cast(client, ballots);
+    for (size_t i = 0; i < client->count; i++)
+        ballots[i].vote = chosen[i] ? VOTE_YES : VOTE_NO;
+    const struct tally tally = vote_tally(ballots, client->count);
+    return tally.votes[VOTE_YES] >= tally.majority;
+}
+
+static void open_quorum(struct lease *lease)
+{
+    lease->quorum = xcalloc(1, sizeof *lease->quorum);
+    repair_init(&lease->quorum->repair, lease->client, &lease->keys,
+                lease->terms->tick.period ? lease->tick_field : NULL);
+}
+
+static void close_quorum(struct lease *lease)
+{
+    repair_free(&lease->quorum->repair);
+    free(lease->quorum);
+    lease->quorum = NULL;
+    lease->client->side = NULL;
+}
+
+static void amend(const struct lease *lease, size_t server, struct request *request)
+{
+    if (request->operation == OPERATION_HOLD) {
+        quorum_amend_renewal(lease, server, &request->hold);
+        return;
+    }
+    assert(request->operation == OPERATION_ACQUIRE);
+    /* A minority must not mark the tick skipped for a holder that the majority knows to be gone. */
+    request->acquire.may_skip = lease->quorum->bid.may_skip;
+    request->acquire.may_skip_paused = lease->quorum->bid.may_skip_paused;
+}
+
+static void start_repair(struct lease *lease, millis until, const struct moment *now)
+{
+    repair_start(&lease->quorum->repair, until, now);
+}
+
+static void start_repair_in_background(struct lease *lease, const struct moment *now)
+{
+    repair_in_background(&lease->quorum->repair, now);
+}
+
+static bool step_repair(struct lease *lease, struct moment *now)
+{
+    return repair_step(&lease->quorum->repair, now);
+}
+
+const struct rules quorum_rules = {
+    .has_queue = false, /* the servers could disagree on who is first */
+    .identifies_servers = true,
+    .outage = FAILURE_NO_MAJORITY,
+    .decide = decide,
+    .are_enough = are_enough,
+    .open = open_quorum,
+    .close = close_quorum,
+    .amend = amend,
+    .begin_bid = quorum_begin_bid,
+    .step_bid = quorum_step_bid,
+    .must_hear_all = quorum_must_hear_all,
+    .has_lost = quorum_has_lost,
+    .confirmed_at = quorum_confirmed_at,
+    .repair = start_repair,
+    .repair_in_background = start_repair_in_background,
+    .step_repair = step_repair,
+    .is_in_doubt = quorum_is_in_doubt,
+    .reconcile = quorum_reconcile,
+};
