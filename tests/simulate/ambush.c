@@ -9,12 +9,24 @@
 #define POLL (10 * MS)
 #define PATIENCE (4 * SECOND * MS)
 
+/* One act of a plot: something is done while the minority from `cut_off` on is out of reach. */
+struct act {
+    enum deed deed;
+    int cut_off;   /* a place in the ring, in minorities; or NOBODY */
+    millis length; /* 0 ends the plot */
+};
+
+enum {
+    NOBODY = -1
+};
+
 /* The servers stand in a ring from `first`: the minority that misses the bait, then the victim. */
 static struct ambush {
     size_t first;
     size_t losses;
     size_t losses_wanted;
     micros gives_up_at;
+    const struct act *act; /* the next one of a plot */
 } ambush;
 
 static void begin(void *unused);
@@ -170,12 +182,50 @@ static void begin_race(void)
     world_at(until, stop_watching, NULL);
 }
 
+static void play_act(void *unused)
+{
+    (void)unused;
+    const struct act *act = ambush.act++;
+    if (!act->length) {
+        finish(NULL);
+        return;
+    }
+    if (act->cut_off != NOBODY) {
+        const size_t from = (size_t)act->cut_off * minority();
+        const micros until = world.now + millis_min(act->length - 800, 2 * SECOND) * MS;
+        damage(MISHAP_PARTITION, from, from + minority(), EVERY_NODE,
+               (struct damage){.until = until, .loss_percent = 100});
+    }
+    workload_do(act->deed);
+    world_at(world.now + act->length * MS, play_act, NULL);
+}
+
+/* A minority misses a --forget. It must neither lose what comes later, nor revive what has ended.
+ */
+static void begin_missed_forget(void)
+{
+    static const struct act later_sequence[] = {{DEED_RUN, NOBODY, SECOND},
+                                                {DEED_FORGET, 0, 2 * SECOND},
+                                                {DEED_HIGH_SEQUENCE, 1, 2 * SECOND},
+                                                {DEED_LOW_SEQUENCE, 2, 3 * SECOND},
+                                                {0}};
+    static const struct act ended_hold[] = {{DEED_ACQUIRE, NOBODY, SECOND},
+                                            {DEED_SHORTEN, 0, 2 * SECOND},
+                                            {DEED_FORGET, 0, LONGEST_DELAY / MS + SECOND},
+                                            {DEED_RUN, 1, 3 * SECOND},
+                                            {0}};
+    ambush.act = random_percent(75) ? later_sequence : ended_hold;
+    play_act(NULL);
+}
+
 static void begin(void *unused)
 {
     (void)unused;
     ambush = (struct ambush){.first = random_below(world.server_count),
                              .gives_up_at = world.now + PATIENCE};
-    if (!minority() || random_percent(10))
+    if (world.has_missed_forgets)
+        begin_missed_forget();
+    else if (!minority() || random_percent(10))
         begin_echo();
     else if (random_percent(20))
         begin_race();

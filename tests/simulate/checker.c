@@ -21,6 +21,7 @@ enum {
 
 const char *const violation_names[VIOLATION_COUNT] = {
     [VIOLATION_OVERLAP] = "overlap",
+    [VIOLATION_SLOT] = "no-such-slot",
     [VIOLATION_HOLD_BROKEN] = "hold-broken",
     [VIOLATION_TICK_TWICE] = "tick-twice",
     [VIOLATION_TICK_UNRUN] = "tick-unrun",
@@ -45,13 +46,15 @@ static struct ledger {
     const struct tenure *highest; /* by its fence */
     unsigned revokers;
     micros last_revoker_left_at;
+    unsigned forgetters;
+    micros forgets_until; /* a --forget may have dropped what happened before then */
 } ledgers[MOST_LOCKS];
 
 void checker_begin(void)
 {
     findings = (struct findings){0};
     for (size_t lock = 0; lock < MOST_LOCKS; lock++)
-        ledgers[lock] = (struct ledger){.last_revoker_left_at = -NEVER};
+        ledgers[lock] = (struct ledger){.last_revoker_left_at = -NEVER, .forgets_until = -NEVER};
     pauses_begin();
 }
 
@@ -85,7 +88,14 @@ static bool holds(const struct tenure *tenure)
 
 static bool are_rivals(const struct tenure *a, const struct tenure *b)
 {
-    return a != b && !(a->is_shared && b->is_shared);
+    /* A run that is still waiting has no slot yet. */
+    const bool may_share_pool = a->limit > 1 && a->limit == b->limit && a->slot != b->slot;
+    return a != b && !(a->is_shared && b->is_shared) && !may_share_pool;
+}
+
+static bool may_be_forgotten(size_t lock, micros time)
+{
+    return ledgers[lock].forgetters || ledgers[lock].forgets_until >= time;
 }
 
 bool checker_is_held(size_t lock)
@@ -107,6 +117,7 @@ struct tenure *checker_enter(const char *name, size_t lock, const struct terms *
                               .lock = lock,
                               .is_shared = terms->is_shared,
                               .is_extra = terms->is_extra,
+                              .limit = terms->limit,
                               .sequence = terms->sequence,
                               .tick = tick,
                               .ttl = terms->ttl,
@@ -167,16 +178,21 @@ static void check_beside(const struct tenure *tenure, int64_t fence, const struc
         violate(VIOLATION_FENCE, "%s got fence %" PRId64 " after %s had %" PRId64, tenure->name,
                 fence, other->name, other->fence);
     if (tenure->sequence != ABSENT && tenure->sequence < other->sequence &&
-        (is_rival || other->granted_at < informed_at(tenure)))
+        (is_rival || other->granted_at < informed_at(tenure)) &&
+        !may_be_forgotten(other->lock, other->bid_at))
         violate(VIOLATION_SEQUENCE_FELL, "%s starts with %" PRId64 " after %s with %" PRId64,
                 tenure->name, tenure->sequence, other->name, other->sequence);
 }
 
-void checker_grant(struct tenure *tenure, int64_t fence, micros held_until)
+void checker_grant(struct tenure *tenure, const struct run *grant, micros held_until)
 {
+    const int64_t fence = grant->fence;
     struct ledger *ledger = &ledgers[tenure->lock];
     /* An --acquire can be revoked, and have a successor, before it hears of its own grant. */
     const bool may_be_stale = held_until && may_be_revoked(tenure);
+    tenure->slot = grant->slot;
+    if (!tenure->is_shared && (grant->slot < 1 || grant->slot > tenure->limit))
+        violate(VIOLATION_SLOT, "%s got slot %" PRId64, tenure->name, grant->slot);
     findings.grants++;
     findings.last_grant_at = world.now;
     for (struct tenure *other = ledgers[tenure->lock].latest; other; other = other->earlier)
@@ -210,7 +226,7 @@ static void check_busy(const struct tenure *tenure, const char *host)
         if (is_in_way && (other != tenure || other->leftover_until >= tenure->bid_at) &&
             world.server_count > 1)
             return;
-        if (!is_in_way && (other->is_released || other->has_left) &&
+        if (!is_in_way && (other->is_released || other->has_left || other->was_renewed) &&
             other->free_from < tenure->bid_at && strcmp(other->name, host) == 0)
             named = other;
     }
@@ -240,7 +256,8 @@ void checker_refusal(struct tenure *tenure, struct tick_story *tick, const struc
                     tenure->name);
         if (tick)
             tick->was_paused = true;
-    } else if (answer->verdict == VERDICT_BUSY || answer->verdict == VERDICT_SKIPPED) {
+    } else if (answer->verdict == VERDICT_BUSY || answer->verdict == VERDICT_SKIPPED ||
+               answer->verdict == VERDICT_OTHER_LIMIT) {
         if (tick)
             tick->was_refused_as_busy = true;
         if (answer->details.holder.origin.host)
@@ -326,13 +343,14 @@ void checker_token_sent(struct tenure *tenure, micros until)
 {
     /* Whatever the answer will be, the request may have been executed. */
     tenure->held_until = millis_min(tenure->held_until, until);
+    tenure->was_renewed = false;
     if (until)
         tenure->lapses_at = millis_min(tenure->lapses_at, until);
     if (until && !tenure->is_released)
         tenure->free_from = NEVER;
 }
 
-void checker_token_accepted(struct tenure *tenure, micros until)
+void checker_token_accepted(struct tenure *tenure, micros until, millis ttl)
 {
     if (tenure->is_released && until && !may_be_revoked(tenure))
         violate(VIOLATION_TOKEN_REVIVED, "the token of %s works after its release", tenure->name);
@@ -341,6 +359,11 @@ void checker_token_accepted(struct tenure *tenure, micros until)
     else
         tenure->lapses_at = until;
     tenure->held_until = until;
+    if (until && !tenure->is_released) {
+        /* A server counts the ttl from when the request, or a copy of it, has reached it. */
+        tenure->free_from = world.now + at_most(millis_max(ttl, tenure->min_hold)) + LONGEST_DELAY;
+        tenure->was_renewed = true;
+    }
 }
 
 void checker_token_refused(struct tenure *tenure)
@@ -360,7 +383,8 @@ void checker_revoke_end(size_t lock, micros began_at, bool is_done, int64_t up_t
 {
     ledgers[lock].revokers--;
     ledgers[lock].last_revoker_left_at = world.now;
-    if (is_done)
+    /* After a --forget, --revoke cannot see that a tick has failed. */
+    if (is_done && (up_to_fence || !may_be_forgotten(lock, 0)))
         ticks_note_revoke(lock, began_at);
     for (struct tenure *tenure = ledgers[lock].latest; tenure; tenure = tenure->earlier) {
         if (!is_done || !tenure->fence || tenure->granted_at >= began_at)
@@ -369,8 +393,28 @@ void checker_revoke_end(size_t lock, micros began_at, bool is_done, int64_t up_t
             violate(VIOLATION_REVOKE_IGNORED, "the job of %s runs on", tenure->name);
         /* A lease that has run out on a majority is not there to be revoked. A server that heard of
          * it late still counts the ttl from then. */
-        if (world.server_count == 1 || tenure->fence <= up_to_fence || !tenure->lapses_at ||
-            tenure->lapses_at > world.now)
+        const bool has_lapsed = tenure->lapses_at && tenure->lapses_at <= world.now;
+        /* A release that only a minority has heard tells --revoke that the run is over. The other
+         * servers keep the lease for up to a ttl, as after any release that was not confirmed. */
+        const bool may_be_half_released = tenure->outcome && tenure->outcome != OUTCOME_VANISHED;
+        if (world.server_count == 1 || tenure->fence <= up_to_fence ||
+            !(has_lapsed || may_be_half_released))
             set_free(tenure);
     }
+}
+
+void checker_forget_begin(size_t lock)
+{
+    ledgers[lock].forgetters++;
+}
+
+void checker_forget_end(size_t lock, bool was_sent, bool is_done)
+{
+    /* One that has failed may still be on its way, or spread from a minority at any later time. */
+    const micros until = is_done                  ? world.now
+                         : world.server_count > 1 ? NEVER
+                                                  : world.now + LONGEST_DELAY;
+    ledgers[lock].forgetters--;
+    if (was_sent)
+        ledgers[lock].forgets_until = millis_max(ledgers[lock].forgets_until, until);
 }

@@ -7,6 +7,7 @@
 enum violation {
     VIOLATION_NONE,
     VIOLATION_OVERLAP,
+    VIOLATION_SLOT,        /* one beyond --limit */
     VIOLATION_HOLD_BROKEN, /* a grant during --acquire's ttl, or during --min-hold */
     VIOLATION_TICK_TWICE,
     VIOLATION_TICK_UNRUN,
@@ -40,7 +41,8 @@ struct tenure {
     const char *name; /* of the process */
     size_t lock;
     bool is_shared;
-    bool is_extra;           /* a lock of --lock */
+    bool is_extra; /* a lock of --lock */
+    int64_t limit;
     int64_t sequence;        /* or ABSENT */
     struct tick_story *tick; /* or NULL */
     millis ttl;
@@ -53,6 +55,7 @@ struct tenure {
     micros leftover_until; /* of a try that was given back, perhaps unheard, to start over */
 
     int64_t fence; /* 0 until it is granted */
+    int64_t slot;
     micros granted_at;
     bool job_runs;
     enum outcome outcome;
@@ -61,6 +64,7 @@ struct tenure {
     micros kept_until; /* what --min-hold has promised */
     micros free_from;  /* when it is surely in nobody's way any more */
     bool is_released;  /* and Redis has confirmed that */
+    bool was_renewed;  /* by its latest request, so `free_from` is when the ttl ends */
     bool has_left;     /* without starting, and knows that it leaves nothing behind */
     struct tenure *earlier;
 };
@@ -81,7 +85,7 @@ struct tenure *checker_enter(const char *name, size_t lock, const struct terms *
 void checker_collect(struct tenure *tenure, const struct tenure *next);
 
 /* `held_until` is 0 for a run, whose job starts now. */
-void checker_grant(struct tenure *tenure, int64_t fence, micros held_until);
+void checker_grant(struct tenure *tenure, const struct run *grant, micros held_until);
 
 /* The run has given its locks back, in order to take them anew. */
 void checker_start_over(struct tenure *tenure);
@@ -101,8 +105,13 @@ void checker_exit(struct tenure *tenure, bool has_died, bool is_clean);
 
 /* `until` is what the new ttl promises, or 0 for --release. */
 void checker_token_sent(struct tenure *tenure, micros until);
-void checker_token_accepted(struct tenure *tenure, micros until);
+void checker_token_accepted(struct tenure *tenure, micros until, millis ttl);
 void checker_token_refused(struct tenure *tenure);
 
 void checker_revoke_begin(size_t lock);
 void checker_revoke_end(size_t lock, micros began_at, bool is_done, int64_t up_to_fence);
+
+void checker_forget_begin(size_t lock);
+
+/* `was_sent`: it got as far as the request that makes the change. */
+void checker_forget_end(size_t lock, bool was_sent, bool is_done);

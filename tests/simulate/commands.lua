@@ -65,7 +65,8 @@ local actions = {
     command('ZADD', score, member), command('ZREM', member), command('ZSCORE', member),
     command('ZRANK', member), command('ZRANGE', 0, 0), command('ZRANGEBYSCORE', '-inf', score),
     command('ZCOUNT', score, '+inf'), command('STRLEN'), command('GETRANGE', 0, 2),
-    command('ZRANGE', 1, 2), command('ZRANGE', 0, -1),
+    command('SET', value, 'PX', life), command('HSET', member, value, member, value),
+    command('HDEL', member, member), command('ZRANGE', 1, 2), command('ZRANGE', 0, -1),
 }
 
 local replies = {redis.call('GET', 'brief'), redis.call('PTTL', 'brief')}

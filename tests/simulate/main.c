@@ -20,7 +20,7 @@
 
 #define USAGE                                                                                      \
     "usage: simulate [--short] [--seed N] [--grants N] [--jobs N] [--find KIND]\n"                 \
-    "                [--among ambushes|several-locks]\n"                                           \
+    "                [--among ambushes|missed-forgets|several-locks|one-server]\n"                 \
     "       simulate --world SEED [--trace | --state]"
 
 enum {
@@ -33,7 +33,17 @@ enum {
 enum selection {
     ALL_WORLDS,
     WITH_AMBUSHES,
+    WITH_MISSED_FORGETS,
     WITH_SEVERAL_LOCKS,
+    WITH_ONE_SERVER,
+    SELECTION_COUNT,
+};
+
+static const char *const selection_names[SELECTION_COUNT] = {
+    [WITH_AMBUSHES] = "ambushes",
+    [WITH_MISSED_FORGETS] = "missed-forgets",
+    [WITH_SEVERAL_LOCKS] = "several-locks",
+    [WITH_ONE_SERVER] = "one-server",
 };
 
 struct options {
@@ -81,7 +91,11 @@ static void simulate(uint64_t seed, enum trace_level level)
 static bool is_selected(const struct options *options)
 {
     if (options->selection == WITH_AMBUSHES)
-        return world.has_ambushes;
+        return world.has_ambushes && !world.has_missed_forgets;
+    if (options->selection == WITH_MISSED_FORGETS)
+        return world.has_missed_forgets;
+    if (options->selection == WITH_ONE_SERVER)
+        return world.server_count == 1 && !world.is_brisk;
     if (options->selection == WITH_SEVERAL_LOCKS)
         return world.lock_count > 1;
     /* Most violations need a crowd, so a search passes over the worlds that have none. */
@@ -96,13 +110,14 @@ static void work(const struct options *options, uint64_t job, struct totals *tot
     uint64_t worlds = 0;
     /* The count of worlds ends the run even if the code under test never grants. */
     for (uint64_t seed = options->seed + job;
-         (grants < share || faults * GRANTS_PER_FAULT < share) && worlds++ < share &&
+         (grants < share || faults * GRANTS_PER_FAULT < share) && worlds < share &&
          !(options->wanted && totals->violations[options->wanted]);
          seed += options->jobs) {
         totals->present_seeds[job] = seed;
         world_begin(seed);
         if (!is_selected(options))
             continue;
+        worlds++;
         simulate(seed, TRACE_OFF);
         grants += findings.grants;
         totals->worlds++;
@@ -203,6 +218,14 @@ static enum violation parse_violation(const char *text)
     errx(EX_USAGE, "'%s' is no kind of violation; tests/simulate/checker.c lists them", text);
 }
 
+static enum selection parse_selection(const char *text)
+{
+    for (size_t i = ALL_WORLDS + 1; i < SELECTION_COUNT; i++)
+        if (strcmp(text, selection_names[i]) == 0)
+            return (enum selection)i;
+    errx(EX_USAGE, USAGE);
+}
+
 static struct options parse_options(int count, char **words)
 {
     static const struct option known[] = {
@@ -226,10 +249,8 @@ static struct options parse_options(int count, char **words)
             options.jobs = parse_number(optarg, MOST_JOBS);
         else if (option == 'f')
             options.wanted = parse_violation(optarg);
-        else if (option == 'a' && strcmp(optarg, "ambushes") == 0)
-            options.selection = WITH_AMBUSHES;
-        else if (option == 'a' && strcmp(optarg, "several-locks") == 0)
-            options.selection = WITH_SEVERAL_LOCKS;
+        else if (option == 'a')
+            options.selection = parse_selection(optarg);
         else if (option == 't' || option == 'd')
             options.trace_level = option == 't' ? TRACE_MESSAGES : TRACE_STATE;
         else

@@ -1,33 +1,11 @@
-/* One invocation of redlock-run on a node: what run/session.c and redis/link.c are to the real
- * one. It keeps the contract of redis/link.h, with the real timeouts and pauses of redis/route.c.
- */
+/* One invocation of redlock-run on a node. It has real settings and real sessions, and takes the
+ * place of the loop in session_run(). */
 #pragma once
 
-#include "lock/quorum.h"
-#include "network.h"
-#include "redis/route.h"
-
-/* The default of --redis-timeout, and what session_timeout() makes of it. */
-#define REDIS_TIMEOUT (5 * SECOND)
-#define SESSION_TIMEOUT (REDIS_TIMEOUT - 200)
-
-struct simulated_link {
-    struct process *process;
-    struct redis *server;
-    struct route route;
-    struct wire *wire; /* or NULL */
-    bool is_open;
-    uint32_t connection;
-    millis attempt_began;
-    millis stall_at;
-    struct pending *first; /* the requests whose response is still to be given, oldest first */
-};
-
-/* A process has one for each of its locks. */
-struct simulated_session {
-    struct quorum quorum;
-    struct simulated_link links[MOST_SERVERS];
-};
+#include "cli/settings.h"
+#include "lock/session.h"
+#include "run/lock.h"
+#include "world.h"
 
 struct behaviour {
     /* True when the process ends. */
@@ -36,10 +14,13 @@ struct behaviour {
     void (*end)(void *context, bool has_died);
 };
 
-struct process {
+struct node_process {
     char name[16];
     size_t node;
-    struct simulated_session *sessions[MOST_LOCKS];
+    struct settings settings;
+    struct origin origin;
+    struct run run;
+    struct session *sessions[MOST_LOCKS];
     size_t session_count;
 
     const struct behaviour *behaviour;
@@ -47,18 +28,29 @@ struct process {
     micros wake_at;
     unsigned steps;
     bool has_ended;
-    struct process *earlier;
+    struct node_process *earlier;
 };
 
-/* It takes its first step as soon as the caller returns. */
-struct process *process_start(size_t node, const struct behaviour *behaviour, void *context);
+/* The terms that all of a world's invocations start from. */
+struct terms process_terms(size_t lock);
 
-/* Opens another session, and returns its quorum. */
-struct quorum *process_connect(struct process *process);
+/* It takes its first step as soon as the caller returns. The caller completes its settings. */
+struct node_process *process_start(size_t node, const struct terms *terms,
+                                   const struct behaviour *behaviour, void *context);
 
-struct moment process_now(const struct process *process);
-micros process_true_time(const struct process *process, millis instant);
-void process_set_timeouts(struct simulated_session *session, millis first, millis most);
+/* The process as an applicant, with new nonces. */
+struct applicant process_applicant(struct node_process *process);
+
+/* Opens another session, and returns its client. */
+struct client *process_connect(struct node_process *process);
+
+/* Takes a step now, because something has happened on a link. */
+void process_step(struct node_process *process);
+
+struct moment process_now(const struct node_process *process);
+micros process_true_time(const struct node_process *process, millis instant);
+
+void trace_message(const char *format, ...) PRINTF_LIKE(1);
 
 bool processes_are_idle(void);
 

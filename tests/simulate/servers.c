@@ -10,9 +10,16 @@
 
 struct redis servers[MOST_SERVERS];
 
+const struct url server_urls[MOST_SERVERS];
+
 static micros outage_until;
 static micros tick_outage_until;
 static micros vote_outage_until;
+
+struct redis *server_at_url(const struct url *url)
+{
+    return &servers[url - server_urls];
+}
 
 struct store server_store(const struct redis *server)
 {

@@ -20,6 +20,10 @@ struct redis {
 
 extern struct redis servers[MOST_SERVERS];
 
+/* They are empty, and only their place in the array tells the server. */
+extern const struct url server_urls[MOST_SERVERS];
+struct redis *server_at_url(const struct url *url);
+
 void servers_begin(void);
 struct store server_store(const struct redis *server);
 void server_start(struct redis *server);

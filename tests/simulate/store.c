@@ -18,6 +18,7 @@ static lua_State *lua;
 enum {
     BLOCK_STEP = 16,
     BLOCK_SIZES = 64,
+    MOST_INSTRUCTIONS = 20000000,
 };
 
 /* Each call of the script makes hundreds of small objects. Lists of free blocks, one for each size,
@@ -60,6 +61,12 @@ static int sha1hex(lua_State *state)
     }
     lua_pushlstring(state, hex, sizeof hex);
     return 1;
+}
+
+static void stop_endless_script(lua_State *state, lua_Debug *where)
+{
+    (void)where;
+    luaL_error(state, "the script does not end");
 }
 
 static void require_success(int status)
@@ -122,6 +129,7 @@ static redisReply *pop_reply(void) /* NOLINT(misc-no-recursion): replies nest. *
 
 redisReply *store_call(struct store store, const char *action, const char *const *words)
 {
+    lua_sethook(lua, stop_endless_script, LUA_MASKCOUNT, MOST_INSTRUCTIONS);
     lua_pushvalue(lua, 1);
     lua_pushstring(lua, action);
     lua_pushnumber(lua, (lua_Number)store.server);
@@ -134,8 +142,13 @@ redisReply *store_call(struct store store, const char *action, const char *const
 
 void store_load(const char *digest, const char *script)
 {
-    static const char *loaded;
-    if (script != loaded)
+    /* The texts are constants, so their addresses tell them apart. */
+    static const char *loaded[64];
+    size_t i = 0;
+    while (loaded[i] && loaded[i] != script)
+        if (++i == COUNT(loaded))
+            errx(EX_SOFTWARE, "there are too many scripts");
+    if (!loaded[i])
         store_call((struct store){0}, "load", (const char *[]){digest, script, NULL});
-    loaded = script;
+    loaded[i] = script;
 }

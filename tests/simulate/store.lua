@@ -1,5 +1,5 @@
 -- As much of Redis as the script needs. store.c calls the functions that this file returns, and
--- store.bats compares them with a real server. A key is {type, value, expires}.
+-- simulator.bats compares them with a real server. A key is {type, value, expires}.
 
 local sha1hex = ...
 
@@ -86,7 +86,16 @@ function commands.TIME()
     return {text(math.floor(now_us / 1e6)), text(now_us % 1e6)}
 end
 
-function commands.INFO()
+-- A server has no replica, and saves only snapshots.
+function commands.INFO(section)
+    if section == 'replication' then
+        return ('# Replication\r\nrole:master\r\nconnected_slaves:0\r\nmaster_replid2:%s\r\n' ..
+                'repl_backlog_active:0\r\n'):format(('0'):rep(40))
+    elseif section == 'persistence' then
+        return ('# Persistence\r\nrdb_last_load_keys_loaded:%d\r\naof_enabled:0\r\n'):format(
+                   server.keys_loaded)
+    end
+    assert(section == 'server', 'the store lacks this section of INFO')
     return ('# Server\r\nrun_id:%s\r\nuptime_in_seconds:%d\r\n'):format(
                server.run_id, math.floor(now_us / 1e6) - server.started)
 end
@@ -105,11 +114,13 @@ function commands.GETRANGE(name, first, last)
     return (commands.GET(name) or ''):sub(first + 1, last + 1)
 end
 
-function commands.SET(name, value, nx, px, life)
-    assert(nx == 'NX' and px == 'PX', 'the store knows only SET with NX and PX')
+function commands.SET(name, value, ...)
+    local only_if_new = ... == 'NX'
+    local px, life = select(only_if_new and 2 or 1, ...)
+    assert(px == 'PX', 'the store knows only SET [NX] PX')
     if integer(life) <= 0 then
         error({err = "ERR invalid expire time in 'set' command"})
-    elseif find(name) then
+    elseif only_if_new and find(name) then
         return false
     end
     keys[name] = {type = 'string', value = text(value), expires = now + life}
@@ -158,13 +169,14 @@ function commands.HMGET(name, ...)
     return list
 end
 
-function commands.HSET(name, field, value)
+function commands.HSET(name, field, value, ...)
     assert(value, 'HSET takes a string or a number')
-    return put(find_or_add(name, 'hash'), field, text(value))
+    return put(find_or_add(name, 'hash'), field, text(value)) +
+               (... and commands.HSET(name, ...) or 0)
 end
 
-function commands.HDEL(name, field)
-    return remove(name, 'hash', field)
+function commands.HDEL(name, field, ...)
+    return remove(name, 'hash', field) + (... and commands.HDEL(name, ...) or 0)
 end
 
 function commands.HINCRBY(name, field, step)
@@ -257,7 +269,7 @@ cjson.encode_number_precision(14)
 
 local globals = {redis = redis, cjson = cjson}
 for name in ([[assert error ipairs math next pairs pcall select string table tonumber tostring type
-               unpack]]):gmatch('%a+') do
+               unpack xpcall setmetatable getmetatable rawget rawset]]):gmatch('%a+') do
     globals[name] = _G[name]
 end
 
@@ -281,6 +293,10 @@ end
 
 function store.start(_, run_id)
     server.run_id, server.started = run_id, math.floor(now_us / 1e6)
+    server.keys_loaded = 0
+    for _ in pairs(keys) do
+        server.keys_loaded = server.keys_loaded + 1
+    end
 end
 
 function store.flush()

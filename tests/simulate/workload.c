@@ -1,10 +1,10 @@
 #include "workload.h"
 
 #include "arena.h"
-#include "errands.h"
+#include "changes.h"
 #include "pauses.h"
 #include "process.h"
-#include "runner.h"
+#include "runs.h"
 
 #define TICK_PERIOD SECOND
 
@@ -23,6 +23,8 @@ static struct mix {
     int64_t pause_percent;
     int64_t shared_percent;
     int64_t sequence_percent;
+    int64_t forget_percent;
+    int64_t limit; /* of most plain runs and holds */
 } mix;
 
 static int64_t next_tick;
@@ -31,6 +33,7 @@ static int64_t next_sequence;
 static bool is_held_back;
 static size_t bait_node;
 static struct order challenger;
+static struct bearer abandoned; /* a script that never releases */
 
 static int64_t one_of(int64_t a, int64_t b, int64_t c)
 {
@@ -48,7 +51,7 @@ static struct order new_order(size_t lock)
     struct order order = {.node = random_below(NODES),
                           .locks = {lock},
                           .lock_count = 1,
-                          .terms = runner_terms(lock),
+                          .terms = process_terms(lock),
                           .job_fails = random_percent(mix.retry_percent / 2)};
     /* Most jobs are short, since a renewal costs as much to simulate as a grant. */
     order.job_length = random_between(1, random_percent(mix.long_job_percent) ? 3 * world.ttl : 10);
@@ -71,7 +74,7 @@ static void add_other_locks(struct order *order)
 
 static void start_order(void *order)
 {
-    runner_start(order);
+    runs_start(order);
 }
 
 static void start_later(const struct order *order, micros delay)
@@ -134,8 +137,8 @@ static void take_step(void *subject)
     }
     script->has_tried_again = script->has_released;
     script->has_released |= script->renewals-- <= 0;
-    errand_by_token(&script->bearer,
-                    script->has_released && !script->has_tried_again ? 0 : hold_ttl());
+    changes_by_token(&script->bearer,
+                     script->has_released && !script->has_tried_again ? 0 : hold_ttl());
 }
 
 static void go_on(struct bearer *bearer, bool has_succeeded)
@@ -162,6 +165,8 @@ static struct order new_run(size_t lock, bool acquires)
 {
     struct order order = new_order(lock);
     order.terms.is_shared = random_percent(mix.shared_percent);
+    if (mix.limit > 1 && !order.terms.is_shared && random_percent(90))
+        order.terms.limit = mix.limit;
     /* Pipelines overtake one another. */
     if (random_percent(mix.sequence_percent))
         order.terms.sequence = next_sequence++ + random_between(0, 3);
@@ -189,7 +194,7 @@ static void pause_or_resume(size_t node, size_t lock)
 {
     const bool resumes = pauses_may_have_held(lock, world.now) && random_percent(85);
     if (!pauses_await_order(lock))
-        errand_pause(node, lock, resumes ? 0 : one_of(SECOND, FOREVER, FOREVER));
+        changes_pause(node, lock, resumes ? 0 : one_of(SECOND, FOREVER, FOREVER));
 }
 
 static void also_lock(struct order *order, size_t other, millis wait)
@@ -210,7 +215,7 @@ static void start_crossing(size_t lock, size_t other)
         if (has_tick)
             fire_tick(order);
         else
-            runner_start(&order);
+            runs_start(&order);
     }
 }
 
@@ -226,7 +231,7 @@ static void start_blocked(void)
     const size_t other = world.lock_count - 1;
     struct order blocker = new_order(other);
     blocker.job_length = random_between(SECOND, 8 * SECOND);
-    runner_start(&blocker);
+    runs_start(&blocker);
     struct order order = new_run(0, false);
     also_lock(&order, other, one_of(200, LONG_WAIT, LONG_WAIT));
     if (order.terms.sequence != ABSENT)
@@ -239,9 +244,11 @@ static void start_blocked(void)
 static void start_something(size_t lock, bool is_held)
 {
     if (random_percent(is_held ? 3 * mix.revoke_percent : mix.revoke_percent / 3))
-        errand_revoke(random_below(NODES), lock);
+        changes_revoke(random_below(NODES), lock);
     else if (random_percent(pauses_may_have_held(lock, world.now) ? 30 : mix.pause_percent))
         pause_or_resume(random_below(NODES), lock);
+    else if (random_percent(mix.forget_percent))
+        changes_forget(random_below(NODES), lock);
     else if (world.lock_count > 1 && !is_held && random_percent(8))
         start_crossing(lock, (lock + 1) % world.lock_count);
     else if (world.lock_count > 1 && !is_held && random_percent(4))
@@ -264,7 +271,7 @@ static void start_bait(enum bait bait)
         challenger.terms.sequence = next_sequence += 4;
         order.terms.sequence = ++next_sequence;
     }
-    runner_start(&order);
+    runs_start(&order);
 }
 
 size_t workload_lay_bait(enum bait bait)
@@ -287,11 +294,51 @@ size_t workload_lay_bait(enum bait bait)
     return bait_node;
 }
 
+static void end_script(struct bearer *bearer, bool has_succeeded)
+{
+    (void)bearer, (void)has_succeeded;
+}
+
+static void keep_token(size_t node, struct tenure *tenure, const char *token)
+{
+    abandoned = (struct bearer){node, tenure, token, end_script};
+}
+
+void workload_do(enum deed deed)
+{
+    struct order order = new_order(0);
+    order.job_length = 10;
+    is_held_back = true;
+    switch (deed) {
+    case DEED_ACQUIRE:
+        abandoned.token = NULL;
+        order.hand_over = keep_token;
+        order.terms.ttl = MINUTE;
+        break;
+    case DEED_SHORTEN:
+        if (abandoned.token)
+            changes_by_token(&abandoned, SECOND);
+        return;
+    case DEED_FORGET:
+        changes_forget(order.node, 0);
+        return;
+    case DEED_HIGH_SEQUENCE:
+        order.terms.sequence = next_sequence += 20;
+        break;
+    case DEED_LOW_SEQUENCE:
+        order.terms.sequence = next_sequence - 1;
+        break;
+    case DEED_RUN:
+        break;
+    }
+    runs_start(&order);
+}
+
 void workload_challenge(void)
 {
     challenger.node = (bait_node + 1 + random_below(NODES - 1)) % NODES;
     challenger.job_length = 100;
-    runner_start(&challenger);
+    runs_start(&challenger);
     challenger = new_order(0);
 }
 
@@ -331,10 +378,13 @@ void workload_begin(void)
         mix.min_hold_percent = has_all * one_of(0, 2, 10);
         mix.revoke_percent = has_all * one_of(mix.acquire_percent ? 3 : 0, 3, 9);
         mix.pause_percent = has_all * one_of(0, 0, 6);
+        mix.forget_percent = has_all * one_of(0, 0, 5);
     }
     mix.retry_percent = one_of(0, 30, 80);
     mix.shared_percent = random_percent(30) ? one_of(20, 60, 90) : 0;
     mix.sequence_percent = has_all * one_of(0, 0, world.is_brisk ? 10 : 70);
+    /* A quorum has no slots. */
+    mix.limit = world.server_count == 1 ? one_of(1, 1, random_between(2, 3)) : 1;
     next_sequence = 0;
     is_held_back = false;
     next_tick = EPOCH / TICK_PERIOD;

@@ -19,6 +19,18 @@ enum bait {
  * Returns the node that does it, or does it first. */
 size_t workload_lay_bait(enum bait bait);
 
+enum deed {
+    DEED_RUN,
+    DEED_ACQUIRE, /* for a minute */
+    DEED_SHORTEN, /* that hold, to a second */
+    DEED_FORGET,
+    DEED_HIGH_SEQUENCE,
+    DEED_LOW_SEQUENCE,
+};
+
+/* For an ambush of several acts: does just this, and holds all other work back. */
+void workload_do(enum deed deed);
+
 /* Starts one run, on another node, that the bait should keep out. */
 void workload_challenge(void);
 

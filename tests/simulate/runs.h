@@ -1,9 +1,7 @@
-/* A run, or an --acquire: what run/keeper.c and modes/steps.c do, with a job that only takes time.
- */
+/* Starts the real keeper, for a run or an --acquire, and tells the checker what it does. */
 #pragma once
 
 #include "checker.h"
-#include "run/collection.h"
 
 struct order {
     size_t node;
@@ -20,7 +18,4 @@ struct order {
     void (*hand_over)(size_t node, struct tenure *tenure, const char *token);
 };
 
-/* The terms that all of a world's invocations start from. */
-struct terms runner_terms(size_t lock);
-
-void runner_start(const struct order *order);
+void runs_start(const struct order *order);
