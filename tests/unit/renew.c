@@ -29,6 +29,7 @@ struct fate {
     millis silent_until[MAX_SERVERS];
     millis longest_delay;
     bool is_lossy;
+    bool children_stay_attached; /* and COMMAND fails */
     bool command_heeds_term;
     bool children_heed_term;
 };
@@ -122,7 +123,11 @@ static void observe(struct world *world)
     const millis now = situation->now;
     situation->command_runs = now < fate->command_ends_at;
     situation->has_descendants = situation->command_runs || now < fate->children_end_at;
-    situation->command_was_killed = !situation->command_runs && world->killed_at;
+    situation->command_was_killed =
+        !situation->command_runs &&
+        (world->killed_at || fate->interrupt_at <= fate->command_ends_at);
+    situation->has_attached =
+        fate->children_stay_attached && !situation->command_runs && situation->has_descendants;
     situation->was_terminated = now >= fate->term_at;
     situation->was_interrupted = now >= fate->interrupt_at;
     situation->is_revoked = now >= fate->revoke_at;
@@ -139,7 +144,7 @@ static void act(struct world *world, enum action action)
     struct fate *fate = &world->fate;
     const millis now = world->situation.now;
     if (action == ACTION_TERMINATE) {
-        EXPECT(!world->terminated_at && !world->killed_at, "round %zu", world->round);
+        EXPECT(!world->killed_at, "round %zu", world->round);
         world->terminated_at = now;
         if (fate->command_heeds_term)
             hasten(&fate->command_ends_at, now + any_between(1, world->ttl));
@@ -181,7 +186,7 @@ static void check_release(const struct world *world)
 {
     const struct situation *situation = &world->situation;
     const bool was_stopped = world->terminated_at || world->killed_at ||
-                             situation->was_terminated || situation->was_interrupted;
+                             situation->was_terminated || situation->command_was_killed;
     EXPECT(!situation->command_runs, "round %zu", world->round);
     EXPECT(!was_stopped || !situation->has_descendants, "round %zu", world->round);
     /* Without a reason, the caller would be told that the job ran its course. */
@@ -232,6 +237,7 @@ static void begin(struct world *world, size_t round)
     world->situation = (struct situation){.now = START,
                                           .runtime_ends = FOREVER,
                                           .kill_after = kill_after,
+                                          .counts_down = true,
                                           .grace = deadline_grace(ttl, kill_after)};
     wire_init(&world->wire, world->fleet.urls, ttl);
     for (size_t url = 0; url < world->fleet.urls; url++) {
@@ -273,6 +279,7 @@ TEST(job_is_dead_before_a_majority_can_lapse_or_is_released)
         begin(&world, round);
         disturb_network(&world);
         world.situation.runtime_ends = perhaps(&world, 4);
+        world.fate.children_stay_attached = one_in(4);
         world.fate.term_at = perhaps(&world, 4);
         world.fate.interrupt_at = perhaps(&world, 4);
         world.fate.revoke_at = perhaps(&world, 6);
