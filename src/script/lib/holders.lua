@@ -94,7 +94,7 @@ function holders.find(id)
         if holder and holder.run == id then
             return holder
         end
-    until not position
+    until not position or position > #cells
 end
 
 -- The lapsed holders, if this call has had to read all entries. Otherwise a later call finds them.
