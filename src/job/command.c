@@ -1,6 +1,7 @@
 #include "job/command.h"
 
 #include "base/memory.h"
+#include "base/secret.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -83,9 +84,12 @@ int command_check(const char *program, char **cause)
     }
     if (strchr(program, '/'))
         error = check_file(program);
+    char *shown = secret_free_program(program);
+    const char *hint = strcmp(shown, program) != 0 ? "; for a shell string, use -c" : "";
     if (error == ENOENT && !strchr(program, '/'))
-        *cause = xformat("%s: command not found (PATH is %s)", program, folders_for(program));
+        *cause = xformat("%s: command not found (PATH is %s)%s", shown, folders_for(program), hint);
     else
-        *cause = xformat("cannot run %s: %s", program, strerror(error));
+        *cause = xformat("cannot run %s: %s%s", shown, strerror(error), hint);
+    free(shown);
     return command_exit_status(error);
 }

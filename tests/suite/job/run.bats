@@ -166,6 +166,14 @@ UUID='^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$'
     assert prints 0 proxy requests
 }
 
+@test "a shell string in place of COMMAND is not echoed, and the message names -c" {
+    for word in 'tool -pSECRET db' './tool -pSECRET' PGPASSWORD=SECRET; do
+        run -127 redlock-run job "$word"
+        assert_says 'use -c'
+        refute_says SECRET
+    done
+}
+
 @test "a script whose interpreter is missing gives 127, and names it" {
     echo '#!/no/such/interpreter' >script
     chmod +x script
