@@ -24,7 +24,12 @@ static void print_output(const struct record *record)
     } else {
         fwrite(bytes, 1, size, stdout);
     }
-    if (size && bytes[size - 1] != '\n')
+    if (!size)
+        table_print_line(
+            COLOUR_NONE,
+            "(it wrote nothing to stdout or stderr; if it redirects its output, look on %s)",
+            phrase_or_dash(record->origin.host));
+    else if (bytes[size - 1] != '\n')
         putchar('\n');
     free(bytes);
 }

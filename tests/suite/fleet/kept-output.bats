@@ -116,15 +116,95 @@ stalled() {
     assert_status 0
 }
 
-@test "a reader that goes away gives the job SIGPIPE, and a full disk a warning" {
+@test "a reader that goes away gives the job SIGPIPE, and a full disk fails the run" {
     for topology in single quorum; do
         use "$topology"
         env --default-signal redlock-run --keep-output job yes | head -n 1
         assert_status_is job '.last_run.exit_code == 141 and (.held | not)'
-        run -0 sh -c 'redlock-run --keep-output job echo hello >/dev/full'
+        run -71 sh -c 'redlock-run --keep-output job echo hello >/dev/full'
+        assert_one_line
         assert_says 'No space left'
         assert_equal "$(kept job | head -n 1)" hello
+        assert_status_is job '.last_run.outcome == "failed"'
     done
+}
+
+@test "output that is lost in any other way is no success, and a failure keeps its status" {
+    use single
+    for script in 'ulimit -f 8; "$@" seq 100000 >file' '"$@" -c "echo x >&2" 2>/dev/full' \
+        '"$@" echo x 1</dev/null'; do
+        run -71 sh -c "$script" - redlock-run --keep-output job
+        assert_status_is job '.last_run | .outcome == "failed" and .exit_code == 71'
+    done
+    run -3 sh -c 'redlock-run --keep-output job -c "echo x; exit 3" >/dev/full'
+}
+
+@test "a reader that leaves without most of the output gives 141, though the job has ended" {
+    use single
+    stalled holder job head -c 100000 /dev/zero
+    wait_for status_is job '.last_run != null'
+    signal reader TERM
+    await holder
+    assert_status 141
+    assert_silent
+}
+
+@test "a job that has handled a signal still gets all its output to a slow reader" {
+    use single
+    stalled holder job -c 'trap "head -c 100000 /dev/zero; exit 0" HUP; touch ready
+        while :; do sleep 0.02; done'
+    wait_for test -e ready
+    signal holder HUP
+    wait_for status_is job '.last_run != null'
+    # A wrapper that was stopped gives up on its reader after 2 s.
+    sleep 2.5
+    assert is_running holder
+    assert_equal "$(wc -c <pipe)" 100000
+}
+
+@test "a flood on one stream does not push out the end of the other" {
+    use single
+    run -4 sh -c 'redlock-run --keep-output job -c "echo disk full >&2; seq 200000; exit 4" >out'
+    assert_equal "$(kept job | grep -c -e 'disk full' -e '^200000$')" 2
+    redlock-run --keep-output other -c 'seq 100000; seq 200000 300000 >&2' >out 2>err
+    assert_equal "$(kept other | grep -c -e '100000$' -e '300000$')" 2
+    assert_between 16384 "$(kept other | wc -c)" 16385
+}
+
+@test "a job that changes user can open /dev/stdout and /dev/stderr" {
+    ((EUID == 0)) || skip "it needs root"
+    use single
+    run -0 --separate-stderr redlock-run --keep-output job setpriv --reuid 65534 --regid 65534 \
+        --clear-groups sh -c 'echo out >/dev/stdout; echo err >/dev/stderr'
+    # shellcheck disable=SC2154 # `run` sets it.
+    assert_equal "$output $stderr" 'out err'
+}
+
+@test "a nohup daemon, and a nohup job, can write after the terminal has closed" {
+    use single
+    echo 'echo $$ >"$1.pid"; until [ -e go ]; do sleep 0.02; done
+        seq 100000 && seq 100000 >&2 && touch "$1.lives"' >daemon
+    spawn_on_terminal daemon sh -c \
+        'redlock-run --keep-output a -c "nohup sh daemon a &"; touch left; exec sleep 60'
+    spawn_on_terminal job redlock-run --keep-output b nohup sh daemon b
+    wait_for test -e left -a -s a.pid -a -s b.pid
+    track "$(<a.pid)"
+    signal daemon HUP
+    signal job HUP
+    await daemon
+    touch go
+    wait_for test -e a.lives -a -e b.lives
+    await job
+    assert_status 0
+}
+
+@test "--log of a job that wrote nothing says so, and names the host" {
+    use single
+    redlock-run --keep-output job -c 'echo elsewhere >file'
+    run -0 kept job
+    assert_says 'wrote nothing' "$(uname -n)"
+    run -0 redlock-run --log --json job
+    assert_output_is '.[0].output == ""'
 }
 
 @test "a job that timed out, was killed or lost its wrapper still has its tail" {
