@@ -29,10 +29,6 @@ terminate_each_process() {
     assert_tree_ends_before_release signal holder TERM
 }
 
-@test "HUP: the whole tree ends, then the lock is released" {
-    assert_tree_ends_before_release signal holder HUP
-}
-
 @test "TERM to every process, as systemd sends it: the same" {
     assert_tree_ends_before_release terminate_each_process
 }

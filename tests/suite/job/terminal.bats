@@ -110,7 +110,7 @@ front_pid() {
 }
 
 @test "a suspended job whose shell is killed does not keep the lock for ever" {
-    enter 'redlock-run --ttl 1h --kill-after 200ms job stamper stamps holder'
+    enter 'redlock-run --ttl 1h --kill-after 200ms job -c "stamper stamps holder; :"'
     wait_for_job holder
     track "$(front_pid)"
     contend rival job
@@ -142,13 +142,23 @@ front_pid() {
 }
 
 @test "hanging up ends the tree and releases the lock" {
-    enter 'redlock-run --ttl 1h --kill-after 200ms job stamper stamps holder'
+    enter 'redlock-run --ttl 1h --kill-after 200ms job -c "stamper stamps holder; :"'
     wait_for_job holder
     contend rival job
     signal shell HUP
     await rival
     assert_turns holder rival
     assert job_is_dead holder
+}
+
+@test "a job that ignores the hang-up runs on, under the lock" {
+    enter 'redlock-run --kill-after 100ms job nohup stamper stamps holder'
+    wait_for_job holder
+    track "$(front_pid)"
+    signal shell HUP
+    await shell
+    assert_runs_on holder 600
+    assert is_locked job
 }
 
 @test "hanging up reaches COMMAND when the wrapper leads the session, as under ssh -t" {
