@@ -12,5 +12,6 @@ struct alarm {
 bool alarm_init(struct alarm *alarm);
 
 /* Has SIGNAL_WAKE sent at `at`, even if the machine is suspended in between. It may come earlier,
- * and the alarm must then be set again. No process may be started afterwards. */
+ * and the alarm must then be set again. A process that is started afterwards may inherit our short
+ * time slice, so COMMAND must come first. */
 void alarm_set(struct alarm *alarm, millis at);

@@ -13,6 +13,13 @@ struct launch {
     bool waits_for_all; /* the job lasts until every descendant has ended */
 };
 
+/* The command of --on-failure. */
+struct hook {
+    const char *command;    /* for /bin/sh */
+    const char *input;      /* for its stdin */
+    char *const *variables; /* as in struct launch */
+};
+
 /* All zero is a job that has not started, or that has succeeded and left nothing behind. */
 struct job_state {
     bool command_runs;
@@ -29,6 +36,9 @@ struct job_state {
 
     millis output_wait; /* after let_go(): how long kept output may delay the release; 0 once out */
     int output_error;   /* the errno for which output was lost, or 0 */
+
+    bool hook_runs;
+    int hook_status; /* as from wait(), once it has ended */
 };
 
 /* Which processes a signal is for. */
@@ -56,4 +66,8 @@ struct job_control {
     const char *(*let_go)(void *context);
     /* Waits until the caller has taken all kept output. */
     void (*close)(void *context);
+
+    /* Before start(), or after let_go(). False with errno. Inside another hook it does nothing. */
+    bool (*start_hook)(void *context, const struct hook *hook);
+    void (*kill_hook)(void *context);
 };

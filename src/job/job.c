@@ -1,9 +1,11 @@
 #include "job/job.h"
 
 #include "job/capture.h"
+#include "job/hook.h"
 #include "job/signals.h"
 #include "job/spawn.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -117,6 +119,14 @@ static void handle(struct job *job, const struct received_signal *received)
         pass_on(job, number);
 }
 
+/* This also reaps what the job has left, since the hook may be waiting for that to disappear. */
+static void reap_hook(struct job *job)
+{
+    tree_reap(&job->hook, &job->state.hook_status, &job->deaths);
+    if (!job->hook)
+        linux_aim_kill_switch(&job->shared->kill_switch, 0);
+}
+
 static void take_news(struct job *job)
 {
     struct received_signal received;
@@ -125,7 +135,9 @@ static void take_news(struct job *job)
     job->state.is_orphaned = getppid() != job->shared->front;
     /* Another thread's name lookup may have taken the descriptors while a sweep had them free. */
     tree_reserve_fds(&job->tree);
-    if (job->state.has_descendants)
+    if (job->hook)
+        reap_hook(job);
+    else if (job->state.has_descendants)
         job->state.has_descendants = tree_reap(&job->pid, &job->state.status, &job->deaths);
 }
 
@@ -191,6 +203,7 @@ static struct job_state look(void *context)
     struct job *job = context;
     struct job_state state = job->state;
     state.command_runs = job->pid != 0;
+    state.hook_runs = job->hook != 0;
     state.has_attached = state.has_descendants && WIFEXITED(state.status) && state.status &&
                          !job->waits_for_all && !job->is_let_go && tree_has_attached(&job->tree);
     state.was_cut_short |= (job->received & job->deaths) != 0;
@@ -244,6 +257,26 @@ static void close_job(void *context)
     capture_close();
 }
 
+static bool start_hook(void *context, const struct hook *hook)
+{
+    struct job *job = context;
+    assert(!job->pid && !job->hook);
+    /* A lock may be held, so Ctrl-Z must not suspend us. */
+    signals_allow_stops(false);
+    tree_release_fds(&job->tree);
+    const pid_t pid = hook_start(hook, &job->shared->kill_switch);
+    job->hook = pid > 0 ? pid : 0;
+    job->state.hook_status = 0;
+    return pid >= 0;
+}
+
+static void kill_hook(void *context)
+{
+    const struct job *job = context;
+    if (job->hook)
+        hook_kill(job->hook);
+}
+
 struct job_control job_control(struct job *job)
 {
     return (struct job_control){.context = job,
@@ -254,5 +287,7 @@ struct job_control job_control(struct job *job)
                                 .kill = kill_job,
                                 .set_alarm = set_alarm,
                                 .let_go = let_go,
-                                .close = close_job};
+                                .close = close_job,
+                                .start_hook = start_hook,
+                                .kill_hook = kill_hook};
 }

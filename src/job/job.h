@@ -11,7 +11,8 @@ struct job {
     int signal_fd;
     struct alarm alarm; /* makes `signal_fd` readable */
     struct job_state state;
-    pid_t pid; /* COMMAND's, until we have reaped it */
+    pid_t pid;  /* COMMAND's, until we have reaped it */
+    pid_t hook; /* likewise */
     millis grace;
     millis interrupted_at;    /* by the latest SIGINT or SIGQUIT, or 0 */
     signal_set received;      /* those that would have ended a plain process */

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -48,6 +49,16 @@ void linux_signal_when_parent_dies(int number)
 void linux_forbid_core_dump(void)
 {
     prctl(PR_SET_DUMPABLE, 0UL);
+}
+
+int linux_open_text(const char *text)
+{
+    const int fd = memfd_create("input", MFD_CLOEXEC);
+    const size_t size = strlen(text);
+    if (fd < 0 || pwrite(fd, text, size, 0) == (ssize_t)size)
+        return fd;
+    close(fd);
+    return -1;
 }
 
 void linux_wake_promptly(void)

@@ -24,6 +24,9 @@ void linux_signal_when_parent_dies(int number);
 void linux_forbid_core_dump(void);
 void linux_close_descriptors_from(int lowest);
 
+/* A descriptor from which `text` can be read, or -1 with errno. It needs no file system. */
+int linux_open_text(const char *text);
+
 /* Asks to be run soon after waking, though for no greater share of the CPU. Children inherit it. */
 void linux_wake_promptly(void);
 

@@ -41,12 +41,11 @@ static bool is_listed(const char *variable, char *const *list)
     return false;
 }
 
-/* Not setenv(), because a name lookup may still be running on another thread. */
-static char **environment_with(char *const *variables)
+char **spawn_environment(char *const *base, char *const *variables)
 {
-    char **all = xcalloc(count_of(environ) + count_of(variables) + 1, sizeof *all);
+    char **all = xcalloc(count_of(base) + count_of(variables) + 1, sizeof *all);
     char **end = all;
-    for (char *const *inherited = environ; *inherited; inherited++)
+    for (char *const *inherited = base; *inherited; inherited++)
         if (!is_listed(*inherited, variables))
             *end++ = *inherited;
     for (; *variables; variables++)
@@ -69,7 +68,7 @@ static struct image image_of(const struct launch *launch)
     const size_t count = count_of(launch->argv);
     struct image image = {.argv = launch->argv,
                           .shell_argv = xcalloc(count + 2, sizeof(char *)),
-                          .environment = environment_with(launch->variables),
+                          .environment = spawn_environment(environ, launch->variables),
                           .deadline = launch->deadline,
                           .stdout_fd = capture_inlet(STDOUT_FILENO),
                           .stderr_fd = capture_inlet(STDERR_FILENO)};

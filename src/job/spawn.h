@@ -8,3 +8,8 @@
  * deadline. COMMAND gets a group of its own, unless the caller has a terminal: it must then stay in
  * the caller's group, to read that terminal and to get its signals. */
 pid_t spawn(const struct launch *launch, struct shared_state *shared);
+
+/* Returns `base` with `variables` applied, which are as in struct launch. The caller frees the
+ * list, but not its strings. We avoid setenv(), because a name lookup may be running on another
+ * thread. */
+char **spawn_environment(char *const *base, char *const *variables);
