@@ -12,8 +12,8 @@ struct arguments {
     char *shell_command[5];
 };
 
-/* Puts the options in `values`, and wipes passwords from `argv`. Exits after --help, --version or a
- * mistake. */
+/* Puts the options in `values`, and wipes secrets and COMMAND's arguments from `argv`. Exits after
+ * --help, --version or a mistake. */
 void arguments_parse(struct arguments *arguments, struct values *values, int argc, char **argv);
 
 /* Reads somebody else's command line, and never exits. Only if it would run a command, this sets

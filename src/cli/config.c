@@ -1,6 +1,9 @@
 #include "cli/config.h"
 
 #include "cli/file.h"
+#include "cli/key.h"
+#include "cli/pasted.h"
+#include "cli/types.h"
 #include "output/message.h"
 
 #include <ctype.h>
@@ -11,17 +14,14 @@
 #define FILE_NAME "redlock-run.conf"
 #define BLANKS " \t"
 #define BOM "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
-#define PASTED_SPACE "has a no-break space, as pasted from a web page; retype it"
 
 struct parser {
     struct values *values;
     const char *path;
     enum source source;
-    config_validator *validate;
     int line;
     int seen_on_line[OPTION_COUNT];
-    char section[50]; /* the start of the latest [heading] */
+    int section_line; /* of the latest [heading], unless that is empty */
 };
 
 static char *trim(char *text)
@@ -32,19 +32,6 @@ static char *trim(char *text)
     while (isspace((unsigned char)*text))
         text++;
     return text;
-}
-
-static enum option_id find_key(const char *key)
-{
-    char name[64];
-    format_into(name, sizeof name, "%s", key);
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)(*letter == '_' ? '-' : tolower((unsigned char)*letter));
-    enum option_id id = 0;
-    while (id < OPTION_COUNT &&
-           !(option_specs[id].is_setting && strcmp(option_specs[id].name, name) == 0))
-        id++;
-    return id;
 }
 
 static bool is_comment(const char *text)
@@ -66,26 +53,41 @@ static const char *strip_quotes(char *text)
     return "the closing quote is missing";
 }
 
-static const char *strip_comment(char *text, enum option_id id)
+static const char *strip_comment(char *text, bool is_verbatim)
 {
     for (char *end = text; *end; end++) {
         const size_t gap = strspn(end, BLANKS);
-        if ((gap || (end == text && id != OPT_PASSWORD)) && is_comment(end + gap)) {
+        if ((gap || (end == text && !is_verbatim)) && is_comment(end + gap)) {
             *end = '\0';
-            return id == OPT_PASSWORD ? "a comment, or part of the password? Put it in quotes"
-                                      : NULL;
+            return is_verbatim ? "a comment, or part of the value? Put the value in quotes" : NULL;
         }
     }
     return NULL;
 }
 
-/* Paths start from the file's own folder: under cron, the working directory is anybody's guess. */
+/* This and take_value() return NULL, or what is wrong, which the caller frees. */
+static char *clean_value(char *text, enum option_type type)
+{
+    const bool is_quoted = *text == '"' || *text == '\'';
+    const char *complaint =
+        is_quoted ? strip_quotes(text) : strip_comment(text, type == TYPE_VERBATIM);
+    if (complaint || is_quoted)
+        return complaint ? xstrdup(complaint) : NULL;
+    if (type != TYPE_VERBATIM && (*text == '=' || *text == '>'))
+        return xstrdup("write a single = between the key and the value");
+    char *fault = pasted_fault(text, type == TYPE_VERBATIM);
+    char *advice = fault ? xformat("%s, or put the value in plain quotes to keep it", fault) : NULL;
+    free(fault);
+    return advice;
+}
+
+/* Paths start from the file's own folder: under cron, the working directory is unknown. */
 static char *anchor(const struct parser *parser, enum option_id id, const char *text)
 {
     const char *folder_end = strrchr(parser->path, '/');
     const char *home = getenv("HOME");
-    const char *type = option_specs[id].argument;
-    if (!type || strcmp(type, "FILE") != 0 || *text == '/')
+    const struct option_spec *spec = &option_specs[id];
+    if (spec->type != TYPE_PATH || *text == '/' || options_has_word(spec, text))
         return xstrdup(text);
     if (strncmp(text, "~/", 2) == 0 && home)
         return xformat("%s%s", home, text + 1);
@@ -93,19 +95,19 @@ static char *anchor(const struct parser *parser, enum option_id id, const char *
                    text);
 }
 
-/* Returns NULL, or what is wrong, which the caller frees. */
 static char *take_value(struct parser *parser, enum option_id id, char *text, const char *origin)
 {
-    const bool is_quoted = *text == '"' || *text == '\'';
-    const char *complaint = is_quoted ? strip_quotes(text) : strip_comment(text, id);
-    if (!complaint && !is_quoted && strstr(text, NO_BREAK_SPACE))
-        complaint = PASTED_SPACE ", or quote the value";
+    const enum option_type type = option_specs[id].type;
+    if (parser->section_line)
+        return xformat("is in the section that starts on line %d, but this file has no sections",
+                       parser->section_line);
+    char *complaint = clean_value(text, type);
     if (complaint)
-        return xstrdup(complaint);
-    if (parser->seen_on_line[id] && id != OPT_URL)
+        return complaint;
+    if (parser->seen_on_line[id] && type != TYPE_URLS)
         return xformat("already set on line %d", parser->seen_on_line[id]);
     parser->seen_on_line[id] = parser->line;
-    char *verdict = parser->validate(id, text);
+    char *verdict = types_parse(id, text, &(int64_t){0});
     if (!verdict) {
         char *anchored = anchor(parser, id, text);
         values_set(parser->values, id, anchored, parser->source, origin);
@@ -115,26 +117,10 @@ static char *take_value(struct parser *parser, enum option_id id, char *text, co
 }
 
 /* This and the next return NULL, or the whole message, which the caller frees. */
-static char *take_setting(struct parser *parser, const char *key, char *text)
+static char *locate(const char *origin, char *complaint)
 {
-    const enum option_id id = find_key(key);
-    /* Only the key's first word is shown. A line that lacks its = is split at a colon, which may be
-     * inside a password. */
-    char *origin =
-        xformat("%s:%d: %.*s", parser->path, parser->line, (int)strcspn(key, BLANKS), key);
-    char *complaint = NULL;
-    if (*parser->section)
-        complaint =
-            xformat("is in the section [%s], but this file has no sections", parser->section);
-    else if (strstr(key, NO_BREAK_SPACE))
-        complaint = xstrdup(PASTED_SPACE);
-    else if (id == OPTION_COUNT)
-        complaint = xstrdup("unknown key; see redlock-run.conf(5)");
-    else
-        complaint = take_value(parser, id, text, origin);
     char *error = complaint ? xformat("%s: %s", origin, complaint) : NULL;
     free(complaint);
-    free(origin);
     return error;
 }
 
@@ -142,21 +128,26 @@ static char *take_line(struct parser *parser, char *line)
 {
     if (!*line || is_comment(line))
         return NULL;
-    const bool is_heading = *line == '[';
-    char *mark = strpbrk(line, is_heading ? "]" : "=:");
-    if (!mark)
-        return xformat("%s:%d: expected KEY = VALUE", parser->path, parser->line);
-    *mark = '\0';
-    if (!is_heading)
-        return take_setting(parser, trim(line), trim(mark + 1));
-    format_into(parser->section, sizeof parser->section, "%s", line + 1);
-    return NULL;
+    if (*line == '[' && strchr(line, ']')) {
+        parser->section_line = line[1] == ']' ? 0 : parser->line;
+        return NULL;
+    }
+    char *mark = *line == '[' ? NULL : strpbrk(line, "=:");
+    char *key = xstrndup(line, mark ? (size_t)(mark - line) : strlen(line));
+    const enum option_id id = mark ? key_find(trim(key)) : OPTION_COUNT;
+    char *origin = id == OPTION_COUNT ? xformat("%s:%d", parser->path, parser->line)
+                                      : xformat("%s:%d: %s", parser->path, parser->line, key);
+    char *error =
+        locate(origin, id == OPTION_COUNT ? key_explain(key, mark)
+                                          : take_value(parser, id, trim(mark + 1), origin));
+    free(origin);
+    free(key);
+    return error;
 }
 
-char *config_parse(struct values *values, const char *text, const char *path, enum source source,
-                   config_validator *validate)
+char *config_parse(struct values *values, const char *text, const char *path, enum source source)
 {
-    struct parser parser = {.values = values, .path = path, .source = source, .validate = validate};
+    struct parser parser = {.values = values, .path = path, .source = source};
     /* file_read() takes off one byte order mark, but some editors add a second. */
     char *copy = xstrdup(strncmp(text, BOM, strlen(BOM)) == 0 ? text + strlen(BOM) : text);
     char *error = NULL;
@@ -168,8 +159,7 @@ char *config_parse(struct values *values, const char *text, const char *path, en
     return error;
 }
 
-static void load(struct values *values, const char *path, enum source source,
-                 config_validator *validate)
+static void load(struct values *values, const char *path, enum source source)
 {
     /* After `sudo -u`, HOME may still be somebody else's, and closed to us. */
     if (!values->of[OPT_CONFIG].text && access(path, F_OK) != 0)
@@ -178,19 +168,19 @@ static void load(struct values *values, const char *path, enum source source,
     char *text = file_read(path, &complaint);
     if (!text)
         message_usage("%s: %s", path, complaint);
-    const char *error = config_parse(values, text, path, source, validate);
+    const char *error = config_parse(values, text, path, source);
     free(text);
     if (error)
         message_usage("%s", error);
 }
 
-void config_load(struct values *values, config_validator *validate)
+void config_load(struct values *values)
 {
     if (values->of[OPT_CONFIG].text) {
-        load(values, values->of[OPT_CONFIG].text, SOURCE_FILE, validate);
+        load(values, values->of[OPT_CONFIG].text, SOURCE_FILE);
         return;
     }
-    load(values, "/etc/" FILE_NAME, SOURCE_SYSTEM_FILE, validate);
+    load(values, "/etc/" FILE_NAME, SOURCE_SYSTEM_FILE);
     const char *folder = getenv("XDG_CONFIG_HOME");
     const char *home = getenv("HOME");
     char path[4096];
@@ -200,5 +190,5 @@ void config_load(struct values *values, config_validator *validate)
         format_into(path, sizeof path, "%s/.config/" FILE_NAME, home);
     else
         return;
-    load(values, path, SOURCE_FILE, validate);
+    load(values, path, SOURCE_FILE);
 }

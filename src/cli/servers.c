@@ -4,6 +4,7 @@
 #include "output/message.h"
 #include "redis/tls.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,13 +80,24 @@ static const char *reread_password(struct password_source *source)
     return file->password;
 }
 
+/* Whether a password may have been given where the path of its file belongs. */
+static bool may_be_password(const char *path)
+{
+    const char *name = *path == '/' ? strrchr(path, '/') : path;
+    return access(path, F_OK) != 0 && name[strspn(name, "abcdefghijklmnopqrstuvwxyz./_-")];
+}
+
 static void open_password_file(struct password_file *file, const struct value *value)
 {
     const char *complaint = NULL;
     *file = (struct password_file){
         {reread_password}, value->text, read_password(value->text, &complaint)};
-    if (!file->password)
-        message_usage("%s: %s: %s", value->origin, value->text, complaint);
+    if (file->password)
+        return;
+    if (may_be_password(value->text))
+        message_usage("%s: %s; give the path of a file, not the password itself", value->origin,
+                      complaint);
+    message_usage("%s: %s: %s", value->origin, value->text, complaint);
 }
 
 static void apply_password(struct servers *servers, const struct values *values)
@@ -126,9 +138,10 @@ static void apply_verification(struct servers *servers, const struct value *of)
     if (!value->text)
         return;
     enum verification verification = VERIFY_FULL;
-    while (strcasecmp(value->text, names[verification]) != 0)
-        if (++verification == COUNT(names))
-            message_usage("%s: expected full, ca or none", value->origin);
+    while (strcasecmp(value->text, names[verification]) != 0) {
+        verification++;
+        assert(verification < COUNT(names));
+    }
     for (struct url *url = servers->urls; url < servers->urls + servers->count; url++)
         if (!url->verification || value->source > of[OPT_URL].source)
             url->verification = verification;
@@ -139,11 +152,14 @@ static void prepare_tls(const struct servers *servers, const struct value *of)
     bool is_needed = false;
     for (size_t i = 0; i < servers->count; i++)
         is_needed |= servers->urls[i].tls;
-    for (enum option_id id = OPT_TLS_VERIFY; id <= OPT_TLS_KEY; id++) {
+    static const enum option_id options[] = {OPT_TLS_VERIFY, OPT_TLS_CA, OPT_TLS_CERT, OPT_TLS_KEY};
+    for (size_t i = 0; i < COUNT(options); i++) {
+        const enum option_id id = options[i];
         /* Otherwise the password would travel in the clear, and the user be none the wiser. */
         if (!is_needed && of[id].source == SOURCE_COMMAND_LINE)
             message_usage("%s has no effect without TLS; use a rediss:// URL", of[id].origin);
-        if (is_needed && id != OPT_TLS_VERIFY && of[id].text && access(of[id].text, R_OK) != 0)
+        const char *path = option_specs[id].type == TYPE_PATH ? of[id].text : NULL;
+        if (path && is_needed && access(path, R_OK) != 0)
             message_usage("%s: %s: %s", of[id].origin, of[id].text, strerror(errno));
     }
     if (!is_needed)
@@ -160,10 +176,8 @@ static void prepare_tls(const struct servers *servers, const struct value *of)
                                                                     : OPT_TLS_CERT;
         message_usage("--%s %s", option_specs[id].name, fault.cause);
     }
-    if (fault.kind) {
-        message_error("%s", fault.cause);
-        exit(EX_UNAVAILABLE);
-    }
+    if (fault.kind)
+        message_exit(EX_UNAVAILABLE, fault.cause);
 }
 
 void servers_load(struct servers *servers, const struct values *values)

@@ -5,10 +5,7 @@
 #include "cli/servers.h"
 #include "lock/lease.h"
 
-enum {
-    MAX_OTHER_LOCKS = 8
-};
-
+/* The members after `servers` are for convenience. Any option can be read from `values`. */
 struct settings {
     struct values values;
     struct arguments arguments;
@@ -44,9 +41,6 @@ struct settings {
  * and lasts as long as the process. */
 void settings_load(struct settings *settings, int argc, char **argv);
 
-/* A config_validator, for any option. */
-char *settings_validate(enum option_id id, const char *text);
-
 /* Validates the options of a run, alone and together. Returns NULL, or a complaint that the caller
  * frees. */
-char *settings_validate_run(const struct values *values);
+char *settings_validate_run(struct values *values);

@@ -9,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* That of --grace. */
+static millis grace;
+
 /* Each of these gives NAN for a lock that has no such figure. */
 
 static double held(const struct view *view)
@@ -53,7 +56,7 @@ static double last_exit_code(const struct view *view)
 
 static double healthy(const struct view *view)
 {
-    const enum health_state state = health_of(view, clock_wall(), DEFAULT_GRACE).state;
+    const enum health_state state = health_of(view, clock_wall(), grace).state;
     return state == HEALTH_NONE ? NAN : (double)!health_is_trouble(state);
 }
 
@@ -64,7 +67,7 @@ static double paused(const struct view *view)
 
 static double next_due(const struct view *view)
 {
-    return seconds(health_of(view, clock_wall(), DEFAULT_GRACE).next_due);
+    return seconds(health_of(view, clock_wall(), grace).next_due);
 }
 
 static double oldest_holder_age(const struct view *view)
@@ -117,6 +120,7 @@ static void print_sample(const char *metric, const char *name, double value)
 
 int mode_metrics(const struct settings *settings)
 {
+    grace = settings->grace;
     struct catalog catalog = catalog_all(settings, "*");
     for (const struct metric *metric = metrics; metric < metrics + COUNT(metrics); metric++) {
         printf("# HELP %s %s\n# TYPE %s %s\n", metric->name, metric->help, metric->name,

@@ -1,5 +1,7 @@
 #include "output/message.h"
 
+#include "base/exit.h"
+#include "output/table.h"
 #include "output/text.h"
 
 #include <limits.h>
@@ -18,6 +20,7 @@ enum {
 static const char *subject;
 static enum verbosity chosen = VERBOSITY_NORMAL;
 static int write_timeout = WRITE_TIMEOUT;
+static bool is_health_check;
 
 void message_set_subject(const char *name)
 {
@@ -74,8 +77,26 @@ void message_step(const char *format, ...)
     SAY(VERBOSITY_VERBOSE, format);
 }
 
+void message_set_health_check(void)
+{
+    is_health_check = true;
+}
+
+void message_exit(int status, const char *cause)
+{
+    if (is_health_check)
+        table_print_line(COLOUR_BAD, "UNKNOWN: bad configuration: %s", cause);
+    else
+        message_error("%s", cause);
+    exit(is_health_check ? EXIT_UNKNOWN : status);
+}
+
 void message_usage(const char *format, ...)
 {
-    SAY(VERBOSITY_QUIET, format);
-    exit(EX_USAGE);
+    char cause[PIPE_BUF];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    message_exit(EX_USAGE, cause);
 }

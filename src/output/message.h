@@ -25,3 +25,9 @@ void message_step(const char *format, ...) PRINTF_LIKE(1);   /* only with --verb
 
 /* Prints an error, and exits with EX_USAGE. */
 _Noreturn void message_usage(const char *format, ...) PRINTF_LIKE(1);
+
+/* The same, with another status. */
+_Noreturn void message_exit(int status, const char *cause);
+
+/* From now on, those two answer as a Nagios plugin must: on stdout, and with EXIT_UNKNOWN. */
+void message_set_health_check(void);

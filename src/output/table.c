@@ -21,12 +21,19 @@ struct cell {
     enum colour colour;
 };
 
+static char *(*make_inert)(const char *text) = text_printable;
+
+void table_write_for_monitor(void)
+{
+    make_inert = text_for_monitor;
+}
+
 __attribute__((format(printf, 3, 0))) static void add_cell(struct table *table, enum colour colour,
                                                            const char *format, va_list arguments)
 {
     char *raw = NULL;
     const int length = vasprintf(&raw, format, arguments);
-    char *text = text_printable(allocated(length < 0 ? NULL : raw));
+    char *text = make_inert(allocated(length < 0 ? NULL : raw));
     free(raw);
     table->cells = xgrow(table->cells, table->count, sizeof *table->cells);
     table->cells[table->count++] = (struct cell){text, text_width(text), colour};

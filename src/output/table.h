@@ -18,6 +18,9 @@ struct table {
     size_t count;
 };
 
+/* From now on, all cells are written for a monitoring system: see text_for_monitor(). */
+void table_write_for_monitor(void);
+
 /* `names` has one for each column. */
 void table_heading(struct table *table, const char *const *names);
 

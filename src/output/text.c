@@ -8,8 +8,7 @@
 #include <string.h>
 #include <wchar.h>
 
-/* The length of the character at `text`, or 0 if it is not valid UTF-8. */
-static size_t decode(const char *text, uint32_t *code)
+size_t text_decode(const char *text, uint32_t *code)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)text;
@@ -40,13 +39,14 @@ enum style {
     PRINTABLE,
     PRINTABLE_LINES,
     DISTINCT,
+    WITHOUT_BARS,
 };
 
 static bool is_spelt_out(const char *text, uint32_t code, enum style style)
 {
     if (style == PRINTABLE_LINES && (code == '\t' || code == '\n' || strncmp(text, "\r\n", 2) == 0))
         return false;
-    return (style != VALID && is_control(code)) ||
+    return (style != VALID && is_control(code)) || (style == WITHOUT_BARS && code == '|') ||
            (style == DISTINCT && strncmp(text, "\\x", 2) == 0);
 }
 
@@ -56,7 +56,7 @@ static char *rewrite(const char *text, size_t *size, enum style style)
     char *end = result;
     for (const char *text_end = text + *size; text < text_end;) {
         uint32_t code = 0;
-        const size_t length = decode(text, &code);
+        const size_t length = text_decode(text, &code);
         if (length && !is_spelt_out(text, code, style)) {
             end = mempcpy(end, text, length);
             text += length;
@@ -88,6 +88,24 @@ char *text_distinct(const char *text)
     return rewrite(text, &(size_t){strlen(text)}, DISTINCT);
 }
 
+char *text_for_monitor(const char *text)
+{
+    return rewrite(text, &(size_t){strlen(text)}, WITHOUT_BARS);
+}
+
+void text_cut(char *text, size_t most)
+{
+    size_t kept = 0;
+    while (text[kept]) {
+        const size_t length = text_decode(text + kept, &(uint32_t){0});
+        const size_t next = kept + (length ? length : 1);
+        if (next > most)
+            break;
+        kept = next;
+    }
+    text[kept] = '\0';
+}
+
 char *text_valid(const char *text)
 {
     return rewrite(text, &(size_t){strlen(text)}, VALID);
@@ -115,7 +133,7 @@ size_t text_width(const char *text)
     size_t width = 0;
     while (*text) {
         uint32_t code = 0;
-        const size_t length = decode(text, &code);
+        const size_t length = text_decode(text, &code);
         width += length > 1 ? width_of(code) : 1;
         text += length ? length : 1;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* Writes \xNN for each byte of invalid UTF-8, control characters and direction overrides. */
 char *text_printable(const char *text);
@@ -13,6 +14,9 @@ char *text_printable_lines(const char *bytes, size_t size);
  * alike. */
 char *text_distinct(const char *text);
 
+/* As text_printable(), and for | too, after which Nagios expects performance data. */
+char *text_for_monitor(const char *text);
+
 /* Writes U+FFFD for each byte of invalid UTF-8. */
 char *text_valid(const char *text);
 
@@ -21,3 +25,9 @@ char *text_valid_bytes(const char *bytes, size_t *size);
 
 /* The columns that printable text takes on a terminal. */
 size_t text_width(const char *text);
+
+/* Shortens `text` in place to at most `most` bytes, and splits no character. */
+void text_cut(char *text, size_t most);
+
+/* The length of the character at `text`, or 0 if it is not valid UTF-8. */
+size_t text_decode(const char *text, uint32_t *code);

@@ -2,7 +2,8 @@
  * never overrides the command line, and no error shows its password. */
 #include "cli/config.h"
 
-#include "cli/settings.h"
+#include "base/memory.h"
+#include "cli/types.h"
 #include "fuzz.h"
 
 #define PATH "/etc/fuzzed.conf"
@@ -20,9 +21,10 @@ static void check_error(const char *error, const char *text)
 static void check_value(enum option_id id, const char *text)
 {
     assert(option_specs[id].is_setting);
-    assert(strcmp(option_specs[id].argument, "FILE") != 0 || *text == '/');
+    assert(option_specs[id].type != TYPE_PATH || *text == '/' ||
+           options_has_word(&option_specs[id], text));
     /* Lines of URLs add up, and their sum is judged later. */
-    char *complaint = id == OPT_URL ? NULL : settings_validate(id, text);
+    char *complaint = id == OPT_URL ? NULL : types_parse(id, text, &(int64_t){0});
     assert(!complaint);
 }
 
@@ -30,7 +32,7 @@ static void check_file(const char *text)
 {
     struct values values = {0};
     values_set(&values, OPT_TTL, "7s", SOURCE_COMMAND_LINE, "--ttl");
-    char *error = config_parse(&values, text, PATH, SOURCE_FILE, settings_validate);
+    char *error = config_parse(&values, text, PATH, SOURCE_FILE);
     if (error)
         check_error(error, text);
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
@@ -46,7 +48,7 @@ static void check_discretion(const char *start, const char *line)
 {
     struct values values = {0};
     char *text = xformat("%s%s", start, line);
-    char *error = config_parse(&values, text, PATH, SOURCE_FILE, settings_validate);
+    char *error = config_parse(&values, text, PATH, SOURCE_FILE);
     assert(!error || !strstr(error, "hunter2"));
     free(error);
     free(text);
@@ -57,7 +59,7 @@ static void check_quotes_keep(const char *password)
 {
     struct values values = {0};
     char *text = xformat("password = \"%s\" # a comment\n", password);
-    char *error = config_parse(&values, text, PATH, SOURCE_FILE, settings_validate);
+    char *error = config_parse(&values, text, PATH, SOURCE_FILE);
     assert(!error && same_text(values.of[OPT_PASSWORD].text, password));
     free(text);
     values_free(&values);
@@ -72,6 +74,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     text[strcspn(text, "\r\n")] = '\0';
     check_discretion("password = hunter2", text);
+    check_discretion("hunter2", text);
     check_discretion("password hunter2", text);
     check_discretion("url = redis://:hunter2", text);
     if (*text && !strchr(text, '"'))
