@@ -2,7 +2,7 @@
 
 #include "cli/file.h"
 #include "output/message.h"
-#include "redis/tls.h"
+#include "redis/net/tls.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -140,7 +140,7 @@ int mode_status(const struct settings *settings)
     int status = 0;
     if (catalog.failure.reason) {
         print_unknown(settings, remedy_for_failure(&catalog.failure).text);
-        status = remedy_tell(&catalog.failure, &settings->servers);
+        status = remedy_report(&catalog.failure);
     } else if (view->is_unreadable) {
         print_unknown(settings, phrase_unreadable(view->is_newer_layout).text);
         status = catalog_tell_unreadable(view);

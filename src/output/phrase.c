@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/memory.h"
+#include "lock/failure.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -89,7 +90,7 @@ struct phrase phrase_waiter(const struct waiter *waiter)
 struct phrase phrase_unreadable(bool is_newer_layout)
 {
     if (is_newer_layout)
-        return (struct phrase){"this lock was stored by a newer redlock-run; upgrade this one"};
+        return (struct phrase){NEWER_LAYOUT_TEXT};
     return (struct phrase){"this lock's stored state is corrupt; --forget clears it"};
 }
 

@@ -200,3 +200,27 @@ with_private_etc() {
     assert_refuses 64
     assert_says '64 KiB'
 }
+
+@test "a pasted character that would change the keys is 64, from every source" {
+    assert_rejects 'prefix = “app:”' prefix 'typographic quote'
+    assert_rejects $'prefix = \xa0app:' prefix no-break UTF-8
+    assert_rejects $'prefix = \x93app:\x94' prefix UTF-8
+    assert_rejects $'prefix = app:\xe2\x80\x8b' prefix invisible
+    assert_rejects 'prefix = app:"' prefix 'quotation mark'
+    assert_rejects 'prefix := app:' 'single ='
+    configure "url = $URL" 'prefix = größe:'
+    assert_prefix größe:
+    assert_refuses 64 --prefix '‘app:’'
+    REDLOCK_PREFIX=$'app:\r' assert_refuses 64
+    assert_says REDLOCK_PREFIX 'carriage return'
+    REDLOCK_PREFIX='"app:"' assert_refuses 64
+}
+
+@test "a line written as for a shell or a command line is told how to write it" {
+    assert_rejects "REDLOCK_URL=$URL" environment 'url = '
+    assert_rejects "export REDLOCK_URL=$URL" export 'shell script'
+    assert_rejects "url $URL" '= is missing' 'url = '
+    assert_rejects 'ttl 1m' '= is missing' 'ttl = '
+    assert_rejects "--url=$URL" dashes
+    assert_rejects "$URL" 'url = '
+}

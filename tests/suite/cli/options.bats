@@ -9,16 +9,18 @@ setup() {
     isolate
 }
 
-# table FILTER: applies the jq filter to each row of option_specs.
+# table FILTER: applies the jq filter to each row of the table of options.
 table() {
-    jq -rR 'select(test("^ +\\[OPT_\\w+\\] = \\{")) | {
-            name: capture("\\{\"(?<it>[^\"]+)\"").it,
-            argument: (capture("\", \"(?<it>[A-Z]+)\", ").it // ""),
+    jq -rRs 'split("\nOPTION(")[1:][] | {
+            name: capture("\"(?<it>[^\"]+)\"").it,
+            argument: (capture("TAKES\\(\\w+, \"(?<it>[A-Z]+)\"").it
+                // (select(test("DURATION")) | "D") // (select(test("NUMBER")) | "N")
+                // (select(test("PATH")) | "FILE") // ""),
             letter: (capture("letter = .(?<it>.)").it // ""),
             is_option: (test("\", NULL, SETTING") | not),
             is_setting: test("SETTING|is_setting"),
             is_mode: test("MODE\\(")
-        } | '"$1" "$REPOSITORY/src/cli/options.c"
+        } | '"$1" "$REPOSITORY/src/cli/options.def"
 }
 
 # As "-t, --ttl D".

@@ -139,3 +139,23 @@ assert_bad_values() {
 @test "a bad value in the environment names the variable" {
     REDLOCK_TTL=soon assert_refused REDLOCK_TTL job touch ran
 }
+
+@test "an empty note is no note, and a long one is cut between characters" {
+    redlock-run --note '' --report report job true
+    assert_json report '.note == null'
+    redlock-run --note "x$(printf 'é%.0s' {1..200})" --report report job true
+    assert_json report '.note == "x" + "é" * 127'
+}
+
+@test "a TZ that cannot be resolved stops only a tick that depends on it" {
+    TZ=Europe/Nowhere assert_refused Europe/Nowhere --schedule @daily job touch ran
+    TZ=Europe/Nowhere assert_refused tzdata --once-per 1d job touch ran
+    TZ=Europe/Nowhere assert redlock-run --cron job true
+    TZ=UTC TZDIR=/nonexistent assert redlock-run --schedule @daily other true
+}
+
+@test "--acquire of a tick that is taken gives 75, unless -E 0 is given" {
+    redlock-run --schedule @yearly job true
+    run -75 redlock-run --acquire --ttl 1h --schedule @yearly job
+    run -0 redlock-run --acquire --ttl 1h --schedule @yearly -E 0 job
+}
