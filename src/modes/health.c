@@ -1,8 +1,8 @@
 /* --health: one check for all jobs that have ticks, in the manner of a Nagios plugin. */
 #include "base/duration.h"
 #include "inspect/catalog.h"
+#include "inspect/status_json.h"
 #include "modes/modes.h"
-#include "output/json.h"
 #include "output/remedy.h"
 #include "output/table.h"
 

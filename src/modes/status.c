@@ -1,8 +1,8 @@
 /* Looking at locks: --status, --list and --history. */
 #include "base/duration.h"
 #include "inspect/catalog.h"
+#include "inspect/status_json.h"
 #include "modes/modes.h"
-#include "output/json.h"
 #include "output/phrase.h"
 #include "output/remedy.h"
 #include "output/table.h"

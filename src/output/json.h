@@ -1,7 +1,7 @@
-/* Records and statuses as JSON. Scripts depend on these field names. */
+/* Records as JSON. Scripts depend on these field names. */
 #pragma once
 
-#include "inspect/health.h"
+#include "lock/record.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -11,7 +11,10 @@ json_t *json_of_text(const char *text);
 json_t *json_of_record(const char *name, const struct record *record);
 
 json_t *json_of_run(const char *name, const struct origin *origin, const struct run *run);
-json_t *json_of_status(const struct view *view, const struct health *health);
+
+/* These give null for ABSENT. */
+json_t *json_of_number(int64_t number);
+json_t *json_of_time(millis time);
 
 /* A NUL must follow the bytes. */
 json_t *json_of_bytes(const char *bytes, size_t size);

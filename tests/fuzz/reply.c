@@ -1,8 +1,8 @@
 /* Whatever a server sends, we and hiredis agree where a reply ends, and what we make of it is
  * bounded, ordered and inert. */
 #include "fuzz.h"
+#include "inspect/status_json.h"
 #include "lock/codec.h"
-#include "output/json.h"
 #include "output/phrase.h"
 #include "output/text.h"
 #include "redis/cluster.h"

@@ -1,0 +1,6 @@
+.PHONY: lint-layers
+
+lint: lint-layers
+
+lint-layers:
+	$(PYTHON) tests/layers/check.py src
