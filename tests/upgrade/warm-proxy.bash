@@ -5,7 +5,7 @@ eval "cold_$(declare -f start_proxy)"
 
 start_proxy() {
     # A server that a test has crippled on purpose stays without them.
-    REDISCLI_AUTH=${REDLOCK_PASSWORD-} timeout 5 redis-cli -s "$(socket_of "${1:-$PORT}")" --pipe \
+    timeout 5 redis-cli -s "$(socket_of "${1:-$PORT}")" ${REDLOCK_PASSWORD:+-a "$REDLOCK_PASSWORD"} --pipe \
         <"$SUPPORT/scripts.resp" >/dev/null 2>&1 || true
     cold_start_proxy "$@"
 }
