@@ -40,7 +40,7 @@ STAMPER = build/tests/stamper
 WITH_BINARY = BINARY=$(abspath $(BINARY))
 RUN_TESTS = $(WITH_BINARY) BATS_JOBS=$(BATS_JOBS) tests/run
 
-C_FILES = $(shell find src tests -name '*.[ch]')
+C_FILES = $(shell find src tests completions -name '*.[ch]')
 SHELL_FILES = .ci/run completions/redlock-run.bash $(shell find tests -name '*.bats' -o -name '*.bash') \
 	$(shell grep -rlE '^\#!.*[/ ](ba)?sh$$' tests)
 
