@@ -29,7 +29,7 @@ static char *value_of(const struct settings *settings, enum option_id id)
 {
     const char *text = settings->values.of[id].text;
     if (text)
-        return xstrdup(id == OPT_PASSWORD ? "***" : text);
+        return xstrdup(option_specs[id].is_secret ? "***" : text);
     if (id == OPT_PREFIX)
         return xstrdup(settings->terms.prefix);
     const millis duration = id == OPT_TTL             ? settings->terms.ttl

@@ -12,4 +12,3 @@ struct phrase remedy_for_lapse(const struct lease *lease);
 
 /* Prints the failure, and returns its exit status. */
 int remedy_report(const struct failure *failure);
-#define remedy_tell(failure, servers) ((void)(servers), remedy_report(failure))

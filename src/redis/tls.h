@@ -1,3 +1,0 @@
-#pragma once
-
-#include "redis/net/tls.h"
