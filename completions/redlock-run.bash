@@ -39,34 +39,132 @@ _redlock_run_offer() {
     done
 }
 
+# Begin of what `make completions` writes from src/cli/options.def.
 _redlock_run_options() {
-    printf '%s\n' --nonblock --wait --timeout --conflict-exit-code --ttl --max-runtime \
-        --kill-after --once-per --cron --min-hold --standby --limit --token --reclaim-expired \
-        --report --quiet --verbose --exclusive --acquire --renew --release --status --list \
-        --history --metrics --revoke --check --max-age --json --help --version --url --prefix \
-        --password-file --sentinel-password-file --tls-ca --tls-cert --tls-key --redis-timeout \
-        --min-uptime --config --wait-all --schedule --crontab --system --retry --shared --lock \
-        --sequence --note --sentinel-user --tls-verify --keep-output --exit-code --health \
-        --grace --log --pause --resume --forget
+    echo --nonblock
+    echo --wait
+    echo --timeout
+    echo --conflict-exit-code
+    echo --ttl
+    echo --max-runtime
+    echo --kill-after
+    echo --wait-all
+    echo --schedule
+    echo --once-per
+    echo --cron
+    echo --min-hold
+    echo --standby
+    echo --retry
+    echo --limit
+    echo --shared
+    echo --lock
+    echo --sequence
+    echo --note
+    echo --token
+    echo --reclaim-expired
+    echo --report
+    echo --keep-output
+    echo --quiet
+    echo --verbose
+    echo --exclusive
+    echo --acquire
+    echo --renew
+    echo --release
+    echo --exit-code
+    echo --status
+    echo --list
+    echo --history
+    echo --metrics
+    echo --health
+    echo --log
+    echo --revoke
+    echo --pause
+    echo --resume
+    echo --forget
+    echo --check
+    echo --crontab
+    echo --system
+    echo --max-age
+    echo --grace
+    echo --json
+    echo --help
+    echo --version
+    echo --url
+    echo --prefix
+    echo --password-file
+    echo --sentinel-password-file
+    echo --sentinel-user
+    echo --tls-verify
+    echo --tls-ca
+    echo --tls-cert
+    echo --tls-key
+    echo --redis-timeout
+    echo --min-uptime
+    echo --config
 }
 
-# Sets `kind` to what the option $1 takes, if anything.
+_redlock_run_look_up() {
+    case $1 in
+    -w | --wait) kind='duration' choices='forever' ;;
+    --timeout) kind='duration' choices='forever' ;;
+    -E | --conflict-exit-code) kind='text' choices='' ;;
+    -t | --ttl) kind='duration' choices='forever' ;;
+    --max-runtime) kind='duration' choices='' ;;
+    --kill-after) kind='duration' choices='' ;;
+    --schedule) kind='words' choices='@hourly @daily @weekly @monthly @yearly' ;;
+    --once-per) kind='duration' choices='' ;;
+    --min-hold) kind='duration' choices='' ;;
+    --standby) kind='duration' choices='forever' ;;
+    --retry) kind='text' choices='' ;;
+    --limit) kind='text' choices='' ;;
+    --lock) kind='name' choices='' ;;
+    --sequence) kind='text' choices='' ;;
+    --note) kind='text' choices='' ;;
+    --token) kind='text' choices='' ;;
+    --report) kind='file' choices='' ;;
+    --acquire) mode='named' ;;
+    --renew) mode='named' ;;
+    --release) mode='named' ;;
+    --exit-code) kind='text' choices='' ;;
+    --status) mode='named' ;;
+    --list) mode='named' ;;
+    --history) mode='named' ;;
+    --metrics) mode='bare' ;;
+    --health) mode='named' ;;
+    --log) mode='named' ;;
+    --revoke) mode='named' ;;
+    --pause) mode='named' ;;
+    --resume) mode='named' ;;
+    --forget) mode='named' ;;
+    --check) mode='bare' ;;
+    --crontab) mode='crontab' ;;
+    --max-age) kind='duration' choices='' ;;
+    --grace) kind='duration' choices='' ;;
+    -h | --help) mode='bare' ;;
+    -V | --version) mode='bare' ;;
+    --url) kind='text' choices='' ;;
+    --prefix) kind='text' choices='' ;;
+    --password-file) kind='file' choices='' ;;
+    --sentinel-password-file) kind='file' choices='' ;;
+    --sentinel-user) kind='text' choices='' ;;
+    --tls-verify) kind='words' choices='full ca none' ;;
+    --tls-ca) kind='file' choices='' ;;
+    --tls-cert) kind='file' choices='' ;;
+    --tls-key) kind='file' choices='' ;;
+    --redis-timeout) kind='duration' choices='' ;;
+    --min-uptime) kind='duration' choices='' ;;
+    --config) kind='file' choices='' ;;
+    esac
+}
+# End of what `make completions` writes.
+
+# Sets `kind` and `choices` to what the option $1 takes, if anything, or `mode` to what it selects.
 _redlock_run_classify() {
     local option=$1
     # In -qw, only the last letter can take the next word.
     [[ $option =~ ^-[nqsvx]+(.)$ ]] && option=-${BASH_REMATCH[1]}
-    case $option in
-    -w | --wait | --timeout | -t | --ttl | --standby) kind=duration-or-forever ;;
-    --max-runtime | --kill-after | --once-per | --min-hold | --max-age | --redis-timeout | \
-        --min-uptime | --grace) kind=duration ;;
-    --report | --config | --*password-file | --tls-ca | --tls-cert | --tls-key) kind='file' ;;
-    --schedule) kind=schedule ;;
-    --lock) kind=name ;;
-    --tls-verify) kind=verification ;;
-    -E | --conflict-exit-code | --limit | --token | --url | --prefix | --retry | --sequence | \
-        --note | --sentinel-user | --exit-code) kind=text ;;
-    *) kind='' ;;
-    esac
+    kind='' choices=''
+    _redlock_run_look_up "$option"
 }
 
 _redlock_run_durations() {
@@ -75,14 +173,13 @@ _redlock_run_durations() {
     else
         printf '%s\n' 30s 1m 5m 1h 1d
     fi
-    [[ $kind != *forever ]] || echo forever
+    [[ ! $choices ]] || echo "${choices// /$'\n'}"
 }
 
 _redlock_run_value() {
     case $kind in
-    duration*) _redlock_run_offer "$cur" < <(_redlock_run_durations "$cur") ;;
-    schedule) _redlock_run_offer "$cur" < <(printf '@%s\n' hourly daily weekly monthly yearly) ;;
-    verification) _redlock_run_offer "$cur" <<<$'full\nca\nnone' ;;
+    duration) _redlock_run_offer "$cur" < <(_redlock_run_durations "$cur") ;;
+    words) _redlock_run_offer "$cur" <<<"${choices// /$'\n'}" ;;
     name) _redlock_run_offer "$cur" < <(_redlock_run_names) ;;
     file) _filedir ;;
     esac
@@ -119,16 +216,12 @@ _redlock_run_command() {
 
 _redlock_run() {
     # shellcheck disable=SC2034 # _init_completion sets prev.
-    local cur prev words cword i kind mode=run urls='' settings=()
+    local cur prev words cword i kind choices mode=run urls='' settings=()
     _init_completion -n :=@ || return
 
     for ((i = 1; i < cword; i++)); do
         case ${words[i]} in
         --) ((i++)) && break ;;
-        --metrics | --check | --help | --version | -[hV]) mode=bare ;;
-        --acquire | --renew | --release | --status | --list | --history | --revoke | --health | \
-            --log | --pause | --resume | --forget) mode=named ;;
-        --crontab) mode='crontab' ;;
         --*=*) _redlock_run_note "${words[i]%%=*}" "${words[i]#*=}" ;;
         -?*)
             _redlock_run_classify "${words[i]}"

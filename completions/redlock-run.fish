@@ -4,27 +4,19 @@
 # bare), the `operands` (NAME and all after it), the `urls`, or the other `settings` that locate the
 # locks. Fails where an option still lacks its value.
 function __redlock_run_parse -a part
-    set -l named acquire renew release status list history revoke health log pause resume forget
     set -l settings prefix config password-file sentinel-password-file sentinel-user \
         tls-verify tls-ca tls-cert tls-key
     set -l words (commandline -opc)
     set -e words[1]
-    argparse --stop-nonopt $named metrics check h/help V/version $settings= url=+ n/nonblock \
-        w/wait= timeout= E/conflict-exit-code= t/ttl= max-runtime= kill-after= once-per= cron \
-        min-hold= standby= limit= token= reclaim-expired report= q/quiet v/verbose x/exclusive \
-        retry= s/shared lock=+ sequence= note= keep-output exit-code= grace= \
-        schedule= crontab system wait-all max-age= json redis-timeout= min-uptime= -- $words 2>/dev/null
+    argparse --stop-nonopt $__redlock_run_specs -- $words 2>/dev/null
     or return
 
     switch $part
         case mode
             set -l mode run
-            for flag in $named
-                set -q _flag_$flag; and set mode named
-            end
-            set -q _flag_crontab; and set mode crontab
-            for flag in metrics check help version
-                set -q _flag_$flag; and set mode bare
+            for pair in $__redlock_run_modes
+                set -l parts (string split : $pair)
+                set -q _flag_$parts[1]; and set mode $parts[2]
             end
             echo $mode
         case operands
@@ -88,72 +80,150 @@ function __redlock_run_durations
 end
 
 set -l option -c redlock-run -n __redlock_run_before_name
-set -l duration -xka '(__redlock_run_durations)'
-set -l or_forever -xka '(__redlock_run_durations forever)'
 
 complete -c redlock-run -f
 complete $option -a '(__redlock_run_names)' -d Lock
 complete -c redlock-run -n '__redlock_run_before_name; and contains crontab (__redlock_run_parse mode)' -F
 complete -c redlock-run -n 'not __redlock_run_before_name' -a '(__redlock_run_command)'
 
-complete $option -s n -l nonblock -d 'If the lock is busy, do not run'
-complete $option -s w -l wait -l timeout $or_forever -d 'Wait in line for up to this long'
-complete $option -s E -l conflict-exit-code -x -d 'Status when busy or already done'
-complete $option -s t -l ttl $or_forever -d 'How long a dead node blocks the others'
-complete $option -l max-runtime $duration -d 'Stop the command after this long'
-complete $option -l kill-after $duration -d 'Time from SIGTERM to SIGKILL'
-complete $option -l wait-all -d 'Keep the lock until all descendants have ended'
-complete $option -l schedule -xka '@hourly @daily @weekly @monthly @yearly' -d 'One run for each due time of a cron expression'
-complete $option -l once-per $duration -d 'At most one run per period, across all nodes'
-complete $option -l cron -d 'One run a minute at most, and busy is no error'
-complete $option -l min-hold $duration -d 'Keep the lock for at least this long'
-complete $option -l standby $or_forever -d 'Stay this long, and rerun the tick if its node dies'
-complete $option -l limit -x -d 'Allow this many holders, each with a slot'
-complete $option -l retry -x -d 'Start a failed tick up to this many more times'
-complete $option -s s -l shared -d 'Hold the lock together with other shared holders'
-complete $option -l lock -x -d 'Also hold this lock'
-complete $option -l sequence -x -d 'Never start after a run with a higher number'
-complete $option -l note -x -d 'A reason, commit or link'
-complete $option -l token -x -d 'The value of the lock'
-complete $option -l reclaim-expired -d 'Take over a key that holds a past Unix time'
-complete $option -l report -rF -d 'Write the record of the run as JSON'
-complete $option -l keep-output -d 'Keep the end of the output, for --log'
-complete $option -s q -l quiet -d 'Say nothing of busy or waiting'
-complete $option -s v -l verbose -d 'Log each step'
-complete $option -s x -l exclusive -d 'Hold the lock alone'
-
-complete $option -l acquire -d 'Take the lock, and print its token'
-complete $option -l renew -d 'Give the lock a new ttl, with its token'
-complete $option -l release -d 'Release the lock, with its token'
-complete $option -l exit-code -x -d 'How the steps ended'
-complete $option -l status -d 'Show who holds the lock, and its last run'
-complete $option -l list -d 'Show all locks, or those that match a glob'
-complete $option -l history -d 'Show the last 100 runs'
-complete $option -l metrics -d 'Print Prometheus metrics for all locks'
-complete $option -l revoke -d 'Stop whoever holds the lock, on any node'
-complete $option -l health -d 'Check that all jobs ran on time'
-complete $option -l log -d 'Show the kept output'
-complete $option -l pause -d 'Start no new runs of these locks'
-complete $option -l resume -d 'End a pause'
-complete $option -l forget -d 'Drop a retired lock, with its history'
-complete $option -l check -d 'Diagnose the set-up'
-complete $option -l crontab -d 'Print a crontab with each job locked'
-complete $option -l system -d 'The lines of the crontab have a user field'
-complete $option -l max-age $duration -d 'Fail unless a run succeeded this recently'
-complete $option -l grace $duration -d 'How late a due run may start'
-complete $option -l json -d 'Print JSON'
-complete $option -s h -l help -d 'Show the help'
-complete $option -s V -l version -d 'Show the version'
-
-complete $option -l url -x -d 'The Redis server; several make a quorum'
-complete $option -l prefix -x -d 'What precedes the name in the key'
-complete $option -l password-file -rF -d 'The password for Redis'
-complete $option -l sentinel-password-file -rF -d 'The password for the sentinels'
-complete $option -l sentinel-user -x -d 'The ACL user for the sentinels'
-complete $option -l tls-verify -xka 'full ca none' -d 'What to check of a certificate'
-complete $option -l tls-ca -rF -d 'The authorities to trust'
-complete $option -l tls-cert -rF -d 'A client certificate'
-complete $option -l tls-key -rF -d 'The key of the client certificate'
-complete $option -l redis-timeout $duration -d 'Give up on an unreachable Redis after this long'
-complete $option -l min-uptime $duration -d 'Wait for servers younger than this'
-complete $option -l config -rF -d 'The configuration file'
+# Begin of what `make completions` writes from src/cli/options.def.
+set -g __redlock_run_specs
+set -g __redlock_run_modes
+set -a __redlock_run_specs n/nonblock
+complete $option -s n -l nonblock -d 'if the lock is busy, do not run (the default)'
+set -a __redlock_run_specs w/wait=
+complete $option -s w -l wait -xka '(__redlock_run_durations forever)' -d 'wait in line for up to D, or '\''forever'\'''
+set -a __redlock_run_specs timeout=
+complete $option -l timeout -xka '(__redlock_run_durations forever)' -d 'the same as --wait'
+set -a __redlock_run_specs E/conflict-exit-code=
+complete $option -s E -l conflict-exit-code -x -d 'status when busy or already done'
+set -a __redlock_run_specs t/ttl=
+complete $option -s t -l ttl -xka '(__redlock_run_durations forever)' -d 'how long a dead node blocks the others'
+set -a __redlock_run_specs max-runtime=
+complete $option -l max-runtime -xka '(__redlock_run_durations )' -d 'stop COMMAND after D'
+set -a __redlock_run_specs kill-after=
+complete $option -l kill-after -xka '(__redlock_run_durations )' -d 'from SIGTERM to SIGKILL'
+set -a __redlock_run_specs wait-all
+complete $option -l wait-all -d 'keep the lock until all descendants have ended'
+set -a __redlock_run_specs schedule=
+complete $option -l schedule -xka '@hourly @daily @weekly @monthly @yearly' -d 'one run per due time of a cron expression; -E 0'
+set -a __redlock_run_specs once-per=
+complete $option -l once-per -xka '(__redlock_run_durations )' -d 'at most one run per D, across all nodes'
+set -a __redlock_run_specs cron
+complete $option -l cron -d 'short for --once-per 1m -E 0'
+set -a __redlock_run_specs min-hold=
+complete $option -l min-hold -xka '(__redlock_run_durations )' -d 'keep the lock until D after it was taken'
+set -a __redlock_run_specs standby=
+complete $option -l standby -xka '(__redlock_run_durations forever)' -d 'stay up to D; rerun the tick if its node dies'
+set -a __redlock_run_specs retry=
+complete $option -l retry -x -d 'start a failed tick up to N more times'
+set -a __redlock_run_specs limit=
+complete $option -l limit -x -d 'allow N holders, each with a slot'
+set -a __redlock_run_specs s/shared
+complete $option -s s -l shared -d 'hold NAME together with other shared holders'
+set -a __redlock_run_specs lock=+
+complete $option -l lock -x -d 'also hold the lock OTHER; up to 8'
+set -a __redlock_run_specs sequence=
+complete $option -l sequence -x -d 'never start after a run with a higher N'
+set -a __redlock_run_specs note=
+complete $option -l note -x -d 'a reason, commit or link, shown with the holder'
+set -a __redlock_run_specs token=
+complete $option -l token -x -d 'the lock'\''s value (a random UUID)'
+set -a __redlock_run_specs reclaim-expired
+complete $option -l reclaim-expired -d 'take over a key that holds a past Unix time'
+set -a __redlock_run_specs report=
+complete $option -l report -rF -d 'write the run'\''s record as JSON'
+set -a __redlock_run_specs keep-output
+complete $option -l keep-output -d 'keep the last 16 KiB of output, for --log'
+set -a __redlock_run_specs q/quiet
+complete $option -s q -l quiet -d 'say nothing of busy or waiting'
+set -a __redlock_run_specs v/verbose
+complete $option -s v -l verbose -d 'log each step'
+set -a __redlock_run_specs x/exclusive
+complete $option -s x -l exclusive -d 'hold NAME alone (the default)'
+set -a __redlock_run_specs acquire
+set -a __redlock_run_modes acquire:named
+complete $option -l acquire -d 'take NAME for --ttl, and print the token'
+set -a __redlock_run_specs renew
+set -a __redlock_run_modes renew:named
+complete $option -l renew -d 'give NAME a new --ttl, with its --token'
+set -a __redlock_run_specs release
+set -a __redlock_run_modes release:named
+complete $option -l release -d 'release NAME, with its --token'
+set -a __redlock_run_specs exit-code=
+complete $option -l exit-code -x -d 'with --release: how the steps ended'
+set -a __redlock_run_specs status
+set -a __redlock_run_modes status:named
+complete $option -l status -d 'show who holds NAME, and its last run'
+set -a __redlock_run_specs list
+set -a __redlock_run_modes list:named
+complete $option -l list -d 'show all locks, or those that match a GLOB'
+set -a __redlock_run_specs history
+set -a __redlock_run_modes history:named
+complete $option -l history -d 'show the last 100 runs of NAME'
+set -a __redlock_run_specs metrics
+set -a __redlock_run_modes metrics:bare
+complete $option -l metrics -d 'print Prometheus metrics for all locks'
+set -a __redlock_run_specs health
+set -a __redlock_run_modes health:named
+complete $option -l health -d 'check that all jobs, or a GLOB, ran on time'
+set -a __redlock_run_specs log
+set -a __redlock_run_modes log:named
+complete $option -l log -d 'show the kept output of NAME'
+set -a __redlock_run_specs revoke
+set -a __redlock_run_modes revoke:named
+complete $option -l revoke -d 'stop whoever holds NAME, on any node'
+set -a __redlock_run_specs pause
+set -a __redlock_run_modes pause:named
+complete $option -l pause -d 'start no new runs of GLOB, or none for --ttl'
+set -a __redlock_run_specs resume
+set -a __redlock_run_modes resume:named
+complete $option -l resume -d 'end the pause of GLOB'
+set -a __redlock_run_specs forget
+set -a __redlock_run_modes forget:named
+complete $option -l forget -d 'drop the retired lock NAME, with its history'
+set -a __redlock_run_specs check
+set -a __redlock_run_modes check:bare
+complete $option -l check -d 'diagnose the set-up'
+set -a __redlock_run_specs crontab
+set -a __redlock_run_modes crontab:crontab
+complete $option -l crontab -d 'lock each job of a crontab, from FILE or stdin'
+set -a __redlock_run_specs system
+complete $option -l system -d 'with --crontab: the lines have a user field'
+set -a __redlock_run_specs max-age=
+complete $option -l max-age -xka '(__redlock_run_durations )' -d 'with --status: 2 unless a run succeeded in D'
+set -a __redlock_run_specs grace=
+complete $option -l grace -xka '(__redlock_run_durations )' -d 'how late a due run may start, for health'
+set -a __redlock_run_specs json
+complete $option -l json -d 'print JSON instead of a table'
+set -a __redlock_run_specs h/help
+set -a __redlock_run_modes help:bare
+complete $option -s h -l help -d 'show this help'
+set -a __redlock_run_specs V/version
+set -a __redlock_run_modes version:bare
+complete $option -s V -l version -d 'show the version'
+set -a __redlock_run_specs url=+
+complete $option -l url -x -d 'redis://host:port; several make a quorum'
+set -a __redlock_run_specs prefix=
+complete $option -l prefix -x -d 'the key is P followed by NAME'
+set -a __redlock_run_specs password-file=
+complete $option -l password-file -rF -d 'the password for Redis'
+set -a __redlock_run_specs sentinel-password-file=
+complete $option -l sentinel-password-file -rF -d 'the password for the sentinels'
+set -a __redlock_run_specs sentinel-user=
+complete $option -l sentinel-user -x -d 'the ACL user for the sentinels'
+set -a __redlock_run_specs tls-verify=
+complete $option -l tls-verify -xka 'full ca none' -d 'check chain and name (full), ca, or none'
+set -a __redlock_run_specs tls-ca=
+complete $option -l tls-ca -rF -d 'the authorities to trust (the system'\''s)'
+set -a __redlock_run_specs tls-cert=
+complete $option -l tls-cert -rF -d 'a client certificate'
+set -a __redlock_run_specs tls-key=
+complete $option -l tls-key -rF -d 'its key'
+set -a __redlock_run_specs redis-timeout=
+complete $option -l redis-timeout -xka '(__redlock_run_durations )' -d 'give up on an unreachable Redis after D'
+set -a __redlock_run_specs min-uptime=
+complete $option -l min-uptime -xka '(__redlock_run_durations )' -d 'wait for servers younger than D (2s; quorum: ttl)'
+set -a __redlock_run_specs config=
+complete $option -l config -rF -d 'instead of [~/.config|/etc]/redlock-run.conf'
+# End of what `make completions` writes.
