@@ -153,9 +153,10 @@ for category in "write", "admin", "scripting", "pubsub":
 print(*sorted(allowed))' "$PORT"
 }
 
-# Some commands are sent only in races that no test can stage at will.
-@test "the ACL has the commands that the scripts call, four more to run, wait and list, and no other" {
+# Some commands are sent only in races that no test can stage at will. Release 1.1.0 calls HINCRBY,
+# and must work under this ACL during an upgrade.
+@test "the ACL has the commands that the scripts call, four to run, wait and list, one for 1.1.0, and no other" {
     called=$(grep -rohP "call\)?\('\K[A-Z]+" "$REPOSITORY/src/script")
     assert_equal "$(printf '%s\n' "${RULES[@]:6}" | tr -d + | sort)" \
-        "$(printf '%s\n' "${called,,}" eval evalsha blpop scan | sort -u)"
+        "$(printf '%s\n' "${called,,}" eval evalsha blpop scan hincrby | sort -u)"
 }
