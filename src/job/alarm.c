@@ -20,8 +20,15 @@ void alarm_set(struct alarm *alarm, millis at)
     if (!alarm->prompt_from)
         alarm->prompt_from = now + SHORT_JOB;
     if (now >= alarm->prompt_from) {
-        linux_wake_promptly();
+        linux_wake_promptly(true);
         alarm->prompt_from = FOREVER;
     }
     linux_set_alarm(alarm->timer, millis_min(at, alarm->prompt_from));
+}
+
+void alarm_free(struct alarm *alarm)
+{
+    timer_delete(alarm->timer);
+    if (alarm->prompt_from == FOREVER)
+        linux_wake_promptly(false);
 }

@@ -15,3 +15,6 @@ bool alarm_init(struct alarm *alarm);
  * and the alarm must then be set again. A process that is started afterwards may inherit our short
  * time slice, so COMMAND must come first. */
 void alarm_set(struct alarm *alarm, millis at);
+
+/* Also gives the short time slice up. */
+void alarm_free(struct alarm *alarm);

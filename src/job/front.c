@@ -20,6 +20,8 @@ pid_t front_fork(struct front *front, struct shared_state *shared, millis grace)
     *front = (struct front){.shared = shared, .tree.shared = shared, .grace = grace};
     if (!spared_init(&front->tree.spared) || !linux_adopt_orphans() || !alarm_init(&front->alarm))
         return -1;
+    /* The watch over an earlier keeper has blocked them. */
+    signals_allow_stops(true);
     return front->tree.keeper = fork();
 }
 
@@ -39,6 +41,8 @@ static void suspend_self(int number)
 static void pass_on(const struct front *front, const struct received_signal *received)
 {
     const int number = received->number;
+    if (!front->shared->ending_signal && signals_asks_to_end(number))
+        front->shared->ending_signal = number;
     /* Without a keeper we are ending the job, and must not be suspended either. */
     if (!front->tree.keeper || number == SIGNAL_WAKE || received->sender == front->shared->front)
         return;
@@ -163,6 +167,14 @@ static void watch_keeper(struct front *front)
     }
 }
 
+static void end_watch(struct front *front)
+{
+    /* A signal that came as the keeper ended must still be noted. */
+    flush_signals(front);
+    spared_free(&front->tree.spared);
+    alarm_free(&front->alarm);
+}
+
 /* Returns false if something is left at `until`. */
 static bool kill_until(struct front *front, millis until)
 {
@@ -172,7 +184,7 @@ static bool kill_until(struct front *front, millis until)
             return false;
         pause_between_kills(front);
     }
-    spared_free(&front->tree.spared);
+    end_watch(front);
     return true;
 }
 
@@ -182,7 +194,7 @@ bool front_watch(struct front *front)
     signals_allow_stops(false);
     watch_keeper(front);
     if (!job_may_run(front)) {
-        spared_free(&front->tree.spared);
+        end_watch(front);
         return true;
     }
     const millis now = clock_now();

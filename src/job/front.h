@@ -16,7 +16,8 @@ struct front {
 };
 
 /* Returns as fork() does; the child is the keeper. Children that we have already, as after
- * `helper & exec redlock-run ...`, are no part of the job. */
+ * `helper & exec redlock-run ...`, are no part of the job. Once a keeper and its job have ended,
+ * this can be called again, after shared_reset(). */
 pid_t front_fork(struct front *front, struct shared_state *shared, millis grace);
 
 /* Returns true when the keeper has ended, and the job too unless the keeper saw it end. Returns

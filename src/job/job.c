@@ -63,11 +63,6 @@ static pid_t own_group(const struct job *job)
     return group > 1 && (group == job->shared->group || group == job->pid) ? -group : job->pid;
 }
 
-static bool asks_to_end(int number)
-{
-    return (number == SIGTERM || number == SIGINT || number == SIGQUIT) && signals_is_fatal(number);
-}
-
 static void note_fatal_signal(struct job *job, int number)
 {
     struct job_state *state = &job->state;
@@ -75,9 +70,9 @@ static void note_fatal_signal(struct job *job, int number)
         state->fatal_signal = number;
     job->received |= signal_set_of(number);
     job->is_in_a_hurry |= job->is_let_go;
-    state->was_asked_to_end |= asks_to_end(number);
+    state->was_asked_to_end |= signals_asks_to_end(number);
     const bool job_runs = job->pid || job->is_catching_up || job->waits_for_all;
-    if (!asks_to_end(number) || !job_runs || job->is_let_go)
+    if (!signals_asks_to_end(number) || !job_runs || job->is_let_go)
         return;
     state->was_cut_short |= !job->pid;
     if (number == SIGTERM)
@@ -100,7 +95,7 @@ static void pass_on(struct job *job, int number)
     /* While we wait for what COMMAND has left, its orphans take its place. The first request to end
      * is not passed on here, since the policy sends SIGTERM to the whole tree for it. */
     const bool is_awaited =
-        job->has_terminated_rest || (job->waits_for_all && !asks_to_end(number));
+        job->has_terminated_rest || (job->waits_for_all && !signals_asks_to_end(number));
     if (is_awaited && !job->is_let_go)
         tree_signal_children(&job->tree, number);
 }

@@ -61,7 +61,7 @@ int linux_open_text(const char *text)
     return -1;
 }
 
-void linux_wake_promptly(void)
+void linux_wake_promptly(bool is_wanted)
 {
     /* As in sched_setattr(2), for which most C libraries have no declaration. */
     struct {
@@ -75,7 +75,7 @@ void linux_wake_promptly(void)
      * wait in turn with each of the job's busy processes. Older kernels ignore the request. */
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
         (attributes.policy == SCHED_OTHER || attributes.policy == SCHED_BATCH)) {
-        attributes.runtime = SHORTEST_SLICE_NS;
+        attributes.runtime = is_wanted ? SHORTEST_SLICE_NS : 0;
         syscall(SYS_sched_setattr, 0, &attributes, 0);
     }
 }
@@ -135,6 +135,13 @@ void linux_aim_kill_switch(const struct kill_switch *kill_switch, pid_t target)
             fcntl(kill_switch->pipe[end], F_SETFL, O_ASYNC | O_NONBLOCK);
         }
     }
+}
+
+void linux_close_kill_switch(const struct kill_switch *kill_switch)
+{
+    linux_aim_kill_switch(kill_switch, 0);
+    close(kill_switch->pipe[0]);
+    close(kill_switch->pipe[1]);
 }
 
 void linux_pull_kill_switch(const struct kill_switch *kill_switch)

@@ -27,8 +27,9 @@ void linux_close_descriptors_from(int lowest);
 /* A descriptor from which `text` can be read, or -1 with errno. It needs no file system. */
 int linux_open_text(const char *text);
 
-/* Asks to be run soon after waking, though for no greater share of the CPU. Children inherit it. */
-void linux_wake_promptly(void);
+/* Asks to be run soon after waking, though for no greater share of the CPU, or takes that back.
+ * Children inherit it. */
+void linux_wake_promptly(bool is_wanted);
 
 /* --- Signals --- */
 
@@ -68,6 +69,9 @@ struct kill_switch {
 
 /* Children share it until they exec. False with errno. */
 bool linux_new_kill_switch(struct kill_switch *kill_switch);
+
+/* Closes it without firing it. */
+void linux_close_kill_switch(const struct kill_switch *kill_switch);
 
 /* `target` is a process, a group if negative, or 0 for nobody. */
 void linux_aim_kill_switch(const struct kill_switch *kill_switch, pid_t target);

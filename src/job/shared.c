@@ -16,6 +16,14 @@ struct shared_state *shared_new(size_t size_of_notes)
     return shared;
 }
 
+bool shared_reset(struct shared_state *shared)
+{
+    linux_close_kill_switch(&shared->kill_switch);
+    *shared = (struct shared_state){
+        .ending_signal = shared->ending_signal, .front = shared->front, .session = shared->session};
+    return linux_new_kill_switch(&shared->kill_switch);
+}
+
 bool shared_advance(struct shared_state *shared, enum stage from, enum stage to)
 {
     int expected = (int)from;

@@ -33,6 +33,8 @@ struct shared_state {
     _Atomic bool was_signalled;    /* we have told a living process of the job to end */
     _Atomic bool was_refused;      /* we were not permitted to signal one */
 
+    _Atomic int ending_signal; /* the first SIGTERM, SIGINT or SIGQUIT that the front took, or 0 */
+
     pid_t front;
     pid_t session;       /* the caller's */
     _Atomic pid_t group; /* that was made for COMMAND, or 0 if it stays in the caller's */
@@ -42,6 +44,10 @@ struct shared_state {
 
 /* It stays shared across fork(). NULL with errno. */
 struct shared_state *shared_new(size_t size_of_notes);
+
+/* Prepares for another keeper, once the last has ended. It keeps the notes and `ending_signal`.
+ * False with errno. */
+bool shared_reset(struct shared_state *shared);
 
 /* False if the other process has moved on from `from` first. */
 bool shared_advance(struct shared_state *shared, enum stage from, enum stage to);

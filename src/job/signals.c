@@ -69,6 +69,11 @@ bool signals_is_fatal(int number)
     return !is_harmless && !signals_is_ignored(number) && !sigismember(&callers_mask, number);
 }
 
+bool signals_asks_to_end(int number)
+{
+    return (number == SIGTERM || number == SIGINT || number == SIGQUIT) && signals_is_fatal(number);
+}
+
 bool signals_is_from_terminal(const struct received_signal *received)
 {
     const int number = received->number;

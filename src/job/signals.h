@@ -34,6 +34,9 @@ bool signals_is_ignored(int number);
 /* Whether `number` would have ended us, as the caller set us up. */
 bool signals_is_fatal(int number);
 
+/* Whether it would, and is SIGTERM, SIGINT or SIGQUIT. */
+bool signals_asks_to_end(int number);
+
 /* Whether the terminal sent this signal to our whole process group, COMMAND included. */
 bool signals_is_from_terminal(const struct received_signal *received);
 

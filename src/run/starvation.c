@@ -19,6 +19,8 @@ void starvation_observe(struct starvation *starvation, const struct situation *s
     if (starvation->deadline != situation->deadline)
         *starvation =
             (struct starvation){.deadline = situation->deadline, .sample_at = now + FIRST_SAMPLE};
+    if (situation->deadline == FOREVER)
+        starvation->sample_at = FOREVER;
     if (now < starvation->sample_at)
         return;
     const millis delay = now - starvation->sample_at;
