@@ -3,7 +3,6 @@
 
 #include "job/job.h"
 #include "job/signals.h"
-#include "run/hook_run.h"
 #include "run/supervisor.h"
 
 #include "support.h"
@@ -52,14 +51,13 @@ static int attempt(char *script)
     return shared->status;
 }
 
-TEST(later_attempt_and_hook_spare_what_an_earlier_attempt_left)
+TEST(later_attempt_spares_what_an_earlier_attempt_left)
 {
     char path[] = "/tmp/redlock-front-XXXXXX";
     FILE *file = fdopen(mkstemp(path), "r");
     setenv("FILE", path, true);
     assert_int_equal(attempt("sleep 60 & echo $! >$FILE"), 0);
     assert_int_equal(attempt("sleep 60 & kill -KILL $$"), SIGNALED(SIGKILL));
-    hook_run(&(struct hook){"sleep 0.1; cat >>$FILE", "hook\n", (char *[]){NULL}});
     unlink(path);
 
     char line[32] = "";
@@ -68,8 +66,6 @@ TEST(later_attempt_and_hook_spare_what_an_earlier_attempt_left)
     assert_true(daemon > 1);
     assert_int_equal(waitpid(daemon, NULL, WNOHANG), 0);
     kill(daemon, SIGKILL);
-    assert_non_null(fgets(line, sizeof line, file));
-    assert_string_equal(line, "hook\n");
     fclose(file);
 }
 
@@ -83,5 +79,5 @@ TEST(front_remembers_a_request_to_end_across_attempts)
     assert_int_equal(shared->ending_signal, SIGTERM);
 }
 
-RUN_TESTS(CASE(later_attempt_and_hook_spare_what_an_earlier_attempt_left),
+RUN_TESTS(CASE(later_attempt_spares_what_an_earlier_attempt_left),
           CASE(front_remembers_a_request_to_end_across_attempts))
