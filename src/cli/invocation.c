@@ -22,6 +22,12 @@ char *invocation_read(const char *const *words, size_t count, struct invocation 
         invocation->name = xstrdup(arguments.name);
         invocation->name_at = (size_t)(arguments.command - argv) - 2;
         invocation->schedule = schedule ? xstrdup(schedule) : NULL;
+        const struct value *of = values.of;
+        invocation->choices = (struct choices){
+            .has_tick = schedule || of[OPT_CRON].text || of[OPT_ONCE_PER].text,
+            .has_sharing = of[OPT_SHARED].text || of[OPT_EXCLUSIVE].text || of[OPT_LIMIT].text,
+            .waits_for_all = of[OPT_WAIT_ALL].text != NULL,
+        };
     }
 
     values_free(&values);

@@ -1,19 +1,13 @@
 #include "crontab/audit.h"
 
 #include "base/memory.h"
-#include "crontab/program.h"
-#include "schedule/due.h"
+#include "crontab/guard.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    SAMPLED_MONTHS = 12,
-    SAMPLES_PER_MONTH = 32,
-};
 
 static bool is_our_name(const struct converter *converter, const struct token *token)
 {
@@ -36,63 +30,41 @@ static bool truncates(const struct token *redirection)
 static bool joins_more(const struct script *script, size_t at)
 {
     const char *symbol = script->tokens[at].symbol;
-    if (at + 1 == script->count || shell_is_one_of(symbol, "( )"))
+    if (at + 1 == script->count || shell_is_one_of(symbol, "( )") ||
+        shell_is_syntax(&script->tokens[at + 1], "; ) } fi esac"))
         return false;
     return !shell_is_one_of(symbol, "| |&") ||
            strcmp(shell_basename(script->tokens[at + 1].text), "logger") != 0;
 }
 
-static char *check_all_is_locked(const struct script *script)
+/* `call` is the command that calls us, or that has the call in its string. */
+static void check_all_is_locked(const struct piece *piece, const struct command *call, bool is_off,
+                                struct audit *audit)
 {
-    for (size_t at = 0; at < script->count; at++) {
+    const struct script *script = &piece->script;
+    for (size_t at = guard_skip(piece); at < script->count && !audit->complaint; at++) {
         const struct token *token = &script->tokens[at];
-        if (token->kind == TOKEN_REDIRECTION && truncates(token))
-            return xformat(
-                "'%s' is outside the lock, so every node empties the file; put the whole "
-                "job inside -c '...', or append with >>",
-                token->symbol);
-        if (token->kind == TOKEN_OPERATOR && joins_more(script, at))
-            return xformat(
+        const bool feeds_call = at + 1 == call->from && shell_is_syntax(token, "| |&");
+        const bool may_guard = at < call->from && !feeds_call;
+        const bool is_truncation = token->kind == TOKEN_REDIRECTION && truncates(token);
+        const bool is_case = shell_is_syntax(token, "case");
+        if (!is_truncation && !is_case &&
+            (token->kind != TOKEN_OPERATOR || !joins_more(script, at)))
+            continue;
+        if (is_off && may_guard)
+            audit->needs_off = true;
+        else if (is_truncation)
+            audit->complaint = xformat("'%s' is outside the lock, so every node empties the file; "
+                                       "put the whole job inside -c '...', or append with >>",
+                                       token->symbol);
+        else
+            audit->complaint = xformat(
                 "'%s' leaves part of the job outside the lock, to run on every node; put "
-                "the whole job inside -c '...'",
-                token->symbol);
+                "the whole job inside -c '...'%s",
+                is_case ? token->text : token->symbol,
+                may_guard ? ", or if that part is a guard, put '# redlock-run: off' above this line"
+                          : "");
     }
-    return NULL;
-}
-
-/* Across two zones the fields cannot be compared, so this tries due times from all over the coming
- * year. Each month's samples start at another hour of the day. */
-static bool fires_when_due(const struct schedule *line, const struct schedule *schedule, millis now)
-{
-    for (int month = 0; month < SAMPLED_MONTHS; month++) {
-        struct due_times due = {.next = now + month * (30 * DAY + 2 * HOUR)};
-        for (int sample = 0; sample < SAMPLES_PER_MONTH; sample++) {
-            struct due_times firing;
-            if (!due_around(schedule, due.next, &due) || !due_around(line, due.next, &firing) ||
-                firing.last != due.next)
-                return false;
-            if (due.next > now + (month + 1) * 30 * DAY)
-                break;
-        }
-    }
-    return true;
-}
-
-static char *check_schedule(const struct line *job, const char *expression, const char *zone,
-                            millis now)
-{
-    struct schedule schedule;
-    char *complaint = schedule_parse(expression, &schedule);
-    if (complaint)
-        return complaint;
-    const bool is_elsewhere = *schedule.zone && (!zone || strcmp(zone, schedule.zone) != 0);
-    /* Below a zone line, only the cron daemon knows in which zone the line fires. */
-    if (is_elsewhere ? zone || fires_when_due(&job->schedule, &schedule, now)
-                     : schedule_includes(&job->schedule, &schedule))
-        return NULL;
-    return xformat("--schedule '%s' is due at minutes when this line does not fire%s; make the "
-                   "line's time fields cover it",
-                   expression, is_elsewhere ? " in this machine's time zone" : "");
 }
 
 static char *describe_work(const struct line *job, const char *const *words, size_t count)
@@ -109,7 +81,7 @@ static char *describe_work(const struct line *job, const char *const *words, siz
 
 /* `at` is the word that calls us. */
 static struct audit audit_call(const struct converter *converter, const struct line *job,
-                               const char *zone, const struct script *script, size_t at)
+                               const struct script *script, size_t at, bool *runs_command)
 {
     const char **words = xcalloc(script->count, sizeof *words);
     size_t count = 0;
@@ -129,14 +101,12 @@ static struct audit audit_call(const struct converter *converter, const struct l
         free(audit.complaint);
         audit.complaint = NULL;
     }
-    if (invocation.name && !audit.complaint)
-        audit.complaint = check_all_is_locked(script);
+    *runs_command = invocation.name != NULL;
     if (invocation.name && invocation.name_at < literal_count) {
         audit.name = xstrdup(invocation.name);
         audit.work =
             describe_work(job, words + invocation.name_at + 1, count - invocation.name_at - 1);
-        if (invocation.schedule && !audit.complaint)
-            audit.complaint = check_schedule(job, invocation.schedule, zone, converter->now);
+        audit.schedule = invocation.schedule ? xstrdup(invocation.schedule) : NULL;
     }
     free(invocation.name);
     free(invocation.schedule);
@@ -144,43 +114,63 @@ static struct audit audit_call(const struct converter *converter, const struct l
     return audit;
 }
 
-static struct audit audit_script(const struct converter *converter, const struct line *job,
-                                 const char *zone, const struct script *script)
+static struct audit audit_piece(const struct converter *converter, const struct line *job,
+                                const struct piece *piece, bool is_off)
 {
-    for (size_t from = 0; from < script->count; from = shell_command_end(script, from) + 1) {
-        const size_t program = program_find(script, from);
-        const size_t end = shell_command_end(script, from);
-        for (size_t at = from; at < end; at++) {
-            if (!is_our_name(converter, &script->tokens[at]))
-                continue;
-            struct audit audit = audit_call(converter, job, zone, script, at);
+    const struct script *script = &piece->script;
+    for (const struct command *command = piece->commands; command < piece->commands + piece->count;
+         command++) {
+        for (size_t at = command->head; at < command->end; at++) {
             /* `grep redlock-run log` is no call, but a launcher that we do not know may make one.
              * Then our options and a name give it away. */
-            if (at == from || at == program || (audit.name && *script->tokens[at + 1].text == '-'))
+            const bool has_option = at + 1 < command->end && *script->tokens[at + 1].text == '-';
+            if ((at != command->program && !has_option) ||
+                !is_our_name(converter, &script->tokens[at]))
+                continue;
+            bool runs_command = false;
+            struct audit audit = audit_call(converter, job, script, at, &runs_command);
+            if (at == command->program || audit.name) {
+                if (runs_command)
+                    check_all_is_locked(piece, command, is_off, &audit);
                 return audit;
+            }
             audit_free(&audit);
         }
     }
     return (struct audit){0};
 }
 
-struct audit audit_job(const struct converter *converter, const struct line *job, const char *zone)
+/* The call may be inside the string of `sh -c`, or of a launcher that we do not know. */
+static struct audit audit_strings(const struct converter *converter, const struct line *job,
+                                  const struct piece *line, bool is_off)
 {
-    char *text = line_shell_text(job);
-    struct script script = shell_scan(text);
-    struct audit audit = audit_script(converter, job, zone, &script);
-    /* The call may be inside the string of `sh -c`, `bash -lc` or `flock -c`. */
-    for (size_t at = 1; at < script.count && !audit.calls_us; at++) {
-        if (!shell_is_one_of(script.tokens[at - 1].text, "-c -lc -ec"))
-            continue;
-        struct script inner = shell_scan(script.tokens[at].text);
-        audit = audit_script(converter, job, zone, &inner);
-        shell_free(&inner);
-        if (audit.name && !audit.complaint)
-            audit.complaint = check_all_is_locked(&script);
+    struct audit audit = {0};
+    for (size_t i = 0; i < line->count && !audit.calls_us; i++) {
+        const struct command *command = &line->commands[i];
+        for (size_t at = command->from + 1; at < command->end && !audit.calls_us; at++) {
+            if (!outline_is_string_option(line->script.tokens[at - 1].text))
+                continue;
+            struct outline inner = outline_read(line->script.tokens[at].text, NULL);
+            audit = audit_piece(converter, job, inner.pieces, is_off);
+            outline_free(&inner);
+        }
+        if (audit.name)
+            check_all_is_locked(line, command, is_off, &audit);
     }
-    shell_free(&script);
+    return audit;
+}
+
+struct audit audit_job(const struct converter *converter, const struct line *job, bool is_off)
+{
+    char *written = line_script(job);
+    char *text = line_unescape(written);
+    struct outline outline = outline_read(text, NULL);
+    struct audit audit = audit_piece(converter, job, outline.pieces, is_off);
+    if (!audit.calls_us)
+        audit = audit_strings(converter, job, outline.pieces, is_off);
+    outline_free(&outline);
     free(text);
+    free(written);
     return audit;
 }
 
@@ -188,5 +178,6 @@ void audit_free(struct audit *audit)
 {
     free(audit->name);
     free(audit->work);
+    free(audit->schedule);
     free(audit->complaint);
 }

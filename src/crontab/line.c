@@ -1,13 +1,14 @@
 #include "crontab/line.h"
 
 #include "base/memory.h"
+#include "crontab/known.h"
+#include "shell/scan.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define BLANKS " \t"
-#define DIRECTIVE "redlock-run"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static const char *skip_blanks(const char *text)
@@ -21,22 +22,6 @@ static char *copy_trimmed(const char *text)
     while (length && isblank((unsigned char)text[length - 1]))
         length--;
     return xstrndup(text, length);
-}
-
-static void read_comment(const char *comment, struct line *line)
-{
-    /* A directive that was pasted from a web page must not pass for a plain comment. */
-    char *copy = xstrdup(comment);
-    for (char *space = copy; (space = strstr(space, NO_BREAK_SPACE));)
-        memset(space, ' ', strlen(NO_BREAK_SPACE));
-    const char *text = copy + strspn(copy, "#" BLANKS);
-    const bool names_us = strncasecmp(text, DIRECTIVE, strlen(DIRECTIVE)) == 0;
-    const char *colon = names_us ? skip_blanks(text + strlen(DIRECTIVE)) : "";
-    if (*colon == ':') {
-        line->kind = LINE_DIRECTIVE;
-        line->value = copy_trimmed(skip_blanks(colon + 1));
-    }
-    free(copy);
 }
 
 static bool is_quote(char letter)
@@ -95,31 +80,84 @@ static char *check_expression(struct line *line)
     return schedule_parse(expression, &line->schedule);
 }
 
-static void split_command(const char *text, struct line *line)
+size_t line_command_length(const char *text)
 {
     size_t length = 0;
     while (text[length] && text[length] != '%')
         length += text[length] == '\\' && text[length + 1] ? 2 : 1;
-    line->command = xstrndup(text, length);
-    line->input = xstrdup(text + length);
+    return length;
+}
+
+static void find_comment(const char *text, struct line *line)
+{
+    struct script script = shell_scan(line->command);
+    line->has_stray_percent = script.is_unclosed && *line->input;
+    if (line->has_stray_percent) {
+        shell_free(&script);
+        script = shell_scan(text + line->command_at);
+    }
+    line->comment_at = line->command_at + script.length;
+    shell_free(&script);
+}
+
+/* Such as 1-5, MON-FRI, 2027 or ?, and Quartz's L and 6#3. */
+static bool is_time_field(const char *word)
+{
+    static const char *const days[] = {"sun", "mon", "tue", "wed", "thu", "fri", "sat"};
+    const char *start = word;
+    while (*word && !isblank((unsigned char)*word)) {
+        size_t length = strspn(word, word == start ? "0123456789*?L" : "0123456789*?LW#,/-");
+        for (size_t i = 0; i < COUNT(days) && !length; i++)
+            length = strncasecmp(word, days[i], 3) == 0 ? 3 : 0;
+        if (!length)
+            return false;
+        word += length;
+    }
+    return word != start;
+}
+
+static bool is_evidently_command(const char *user)
+{
+    const char *extension = strrchr(user, '.');
+    return strpbrk(user, "/=;&|<>(){}[]`'\"~!") || *user == '$' || known_only_as_program(user) ||
+           shell_is_one_of(user, "if for while case eval") ||
+           (extension && shell_is_one_of(extension, ".sh .py .pl .rb .php"));
+}
+
+/* Converting a line whose fields are shifted would put our path into one of them. */
+static char *doubt_fields(const struct line *line)
+{
+    const char *sixth = line->user ? line->user : line->command;
+    char *word = xstrndup(sixth, strcspn(sixth, BLANKS));
+    char *doubt = NULL;
+    if (is_time_field(word))
+        doubt = xformat("'%.40s' looks like a time field, but cron has no more than five, and none "
+                        "for seconds or years; remove the extra field",
+                        word);
+    else if (line->user && is_evidently_command(word))
+        doubt = xstrdup("the user field looks like the start of a command; add the user, or leave "
+                        "out --system");
+    else if (!line->user && known_as(ROLE_USER, word) && !strchr(word, '/'))
+        doubt = xformat("'%s' looks like a user field; add --system, or write the program's path",
+                        word);
+    free(word);
+    return doubt;
 }
 
 static char *check_command(const struct line *line)
 {
     const size_t length = strlen(line->command) + strlen(line->input);
-    if (line->user && strchr(line->user, '/'))
-        return xstrdup("the user field is missing; add it, or leave out --system");
-    if (!*line->command || *line->command == '#')
-        return xformat("the command is missing; give five time fields, %sand a command",
-                       line->user ? "a user " : "");
-    if (strchr("*?", *line->command) || (line->user && strchr("*?", *line->user)))
-        return xstrdup("more than five time fields; cron has none for seconds or years");
-    if (*line->command == '-')
-        return xstrdup("the command starts with a dash; remove that option, which few crons have");
     if (length > MAX_COMMAND_BYTES)
         return xformat("the command is too long for cron (%zu bytes, of at most %d); move it into "
                        "a script",
                        length, MAX_COMMAND_BYTES);
+    if (line->doubt)
+        return NULL;
+    if (!*line->command || *line->command == '#')
+        return xformat("the command is missing; give five time fields, %sand a command",
+                       line->user ? "a user " : "");
+    if (*line->command == '-')
+        return xstrdup("the command starts with a dash; remove that option, which few crons have");
     return NULL;
 }
 
@@ -136,19 +174,36 @@ static char *read_job(const char *text, bool has_user_field, struct line *line)
         rest = skip_blanks(rest + strlen(line->user));
     }
     line->command_at = (size_t)(rest - text);
-    split_command(rest, line);
+    line->command = xstrndup(rest, line_command_length(rest));
+    line->input = xstrdup(rest + strlen(line->command));
+    line->doubt = doubt_fields(line);
     complaint = check_command(line);
-    if (!complaint)
-        line->kind = LINE_JOB;
-    return complaint;
+    if (complaint)
+        return complaint;
+    line->kind = LINE_JOB;
+    find_comment(text, line);
+    return NULL;
+}
+
+static bool is_disabled_job(const char *comment)
+{
+    struct line job = {0};
+    const char *command = read_expression(comment + strspn(comment, "#" BLANKS), &job);
+    char *complaint = strcmp(job.expression, "@reboot") == 0 ? NULL : check_expression(&job);
+    const bool is_job = !complaint && *command;
+    free(complaint);
+    line_free(&job);
+    return is_job;
 }
 
 char *line_parse(const char *text, bool has_user_field, struct line *line)
 {
     *line = (struct line){.kind = LINE_OTHER};
     const char *start = skip_blanks(text);
+    if (!*start)
+        line->kind = LINE_BLANK;
     if (*start == '#')
-        read_comment(start, line);
+        line->kind = is_disabled_job(start) ? LINE_DISABLED : LINE_COMMENT;
     if (*start == '#' || !*start)
         return NULL;
     const char *value = read_variable_name(start, line);
@@ -163,13 +218,19 @@ void line_free(struct line *line)
     free(line->user);
     free(line->command);
     free(line->input);
+    free(line->doubt);
 }
 
-char *line_shell_text(const struct line *line)
+char *line_script(const struct line *job)
 {
-    char *text = xstrdup(line->command);
+    return xformat("%s%s", job->command, job->has_stray_percent ? job->input : "");
+}
+
+char *line_unescape(const char *command)
+{
+    char *text = xstrdup(command);
     char *end = text;
-    for (const char *next = line->command; *next; next++) {
+    for (const char *next = command; *next; next++) {
         next += *next == '\\' && (next[1] == '%' || next[1] == '\\');
         *end++ = *next;
     }

@@ -1,19 +1,21 @@
-/* The names of the locks in one crontab, or of its flock files. */
+/* Inventing the names of locks, such as backup-3f9a1c. Nodes that convert with different versions
+ * must agree on them, or a job would run twice. So nothing here may ever change. */
 #pragma once
 
 #include "crontab/line.h"
+#include "crontab/outline.h"
 
-/* Starts out zeroed. */
-struct names {
-    void *tree;
+/* The strings last as long as the map of taken names. */
+struct invented {
+    const char *name;
+    const char *former; /* the name that release 1.1.0 gave, if that was another; or NULL */
+    bool says_little;   /* its title is not that of the job's program, as in cd-3f9a1c */
 };
 
-/* Keeps names_invent() from returning `name`. Returns a place where the caller may note a line's
- * number with it, which is 0 at first. */
-size_t *names_reserve(struct names *names, const char *name);
+/* Invents a name that is not among the `taken`, and adds it to them. `outline` is that of the job's
+ * command, and `variables` are the crontab's. */
+struct invented names_invent(struct map *taken, const struct line *job, const char *user,
+                             const struct outline *outline, const struct map *variables);
 
-/* A new name for the job of `user`, such as backup-3f9a1c. It lasts as long as `names`. Nodes that
- * convert with different versions must agree on it, so the way to make it must never change. */
-const char *names_invent(struct names *names, const struct line *job, const char *user);
-
-void names_free(struct names *names);
+/* What a variable's value adds to a name. */
+uint32_t names_digest(const char *value);

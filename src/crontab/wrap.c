@@ -71,9 +71,9 @@ static void put_quoted(FILE *out, const char *text, size_t length)
     fputc('\'', out);
 }
 
-static bool is_certain(const struct line *job, const struct script *script)
+static bool is_certain(const char *command, const struct script *script)
 {
-    return !script->is_doubtful && !memmem(job->command, script->length, "\\\\", 2);
+    return !script->is_doubtful && !memmem(command, script->length, "\\\\", 2);
 }
 
 /* Whether the shell would only split the words, and execute a program. */
@@ -93,70 +93,67 @@ static bool is_plain(const struct converter *converter, const struct script *scr
            (!has_bash_env || strchr(program, '/')) && !converter->lacks_interpreter(program);
 }
 
-static void put_job(FILE *out, const struct converter *converter, const struct line *job,
-                    const char *shell, bool has_bash_env)
+static const char *path_of(const struct shell *shell)
 {
-    struct script script = shell_scan(job->command);
-    const bool is_understood = script.count && is_certain(job, &script) &&
-                               shell_is_one_of(shell_basename(shell), BOURNE_SHELLS);
-    if (is_understood && !script.is_unclosed && is_plain(converter, &script, shell, has_bash_env)) {
-        fprintf(out, "%s%s", job->command, job->input);
+    return shell->path ? shell->path : DEFAULT_SHELL;
+}
+
+static bool is_among(const struct shell *shell, const char *shells)
+{
+    return strnlen(path_of(shell), MAX_COMMAND_BYTES) < MAX_COMMAND_BYTES &&
+           shell_is_one_of(shell_basename(path_of(shell)), shells);
+}
+
+bool wrap_is_bourne(const struct shell *shell)
+{
+    return is_among(shell, BOURNE_SHELLS);
+}
+
+/* `command` is `job` without its input. */
+static void put_job(FILE *out, const struct converter *converter, const struct shell *shell,
+                    const char *job, const char *command)
+{
+    struct script script = shell_scan(command);
+    const bool is_understood =
+        script.count && is_certain(command, &script) && wrap_is_bourne(shell);
+    if (is_understood && !script.is_unclosed &&
+        is_plain(converter, &script, path_of(shell), shell->has_bash_env)) {
+        fputs(job, out);
         shell_free(&script);
         return;
     }
-    if (strcmp(shell, DEFAULT_SHELL) != 0)
-        put_word(out, shell);
+    if (strcmp(path_of(shell), DEFAULT_SHELL) != 0)
+        put_word(out, path_of(shell));
     fputs("-c ", out);
-    char *whole = xformat("%s%s", job->command, job->input);
     /* A comment and the input stay outside the quotes. But a line such as `touch $(date +%F)` only
      * works in busybox, where a % is nothing special; elsewhere it stays the error that it was. */
-    const size_t length = !is_understood       ? strlen(job->command)
-                          : script.is_unclosed ? strlen(whole)
+    const size_t length = !is_understood       ? strlen(command)
+                          : script.is_unclosed ? strlen(job)
                                                : script.length;
-    put_quoted(out, whole, length);
-    fputs(whole + length, out);
-    free(whole);
+    put_quoted(out, job, length);
+    fputs(job + length, out);
     shell_free(&script);
 }
 
-static bool names_a_tick(struct locking locking)
+char *wrap_job(const struct converter *converter, const struct shell *shell,
+               const struct wrapping *wrapping, char **wrapped)
 {
-    for (size_t i = 0; i + 1 < locking.count; i++) {
-        char *option = xstrndup(locking.words[i], strcspn(locking.words[i], "="));
-        const bool is_tick = shell_is_one_of(option, "--schedule --cron --once-per");
-        free(option);
-        if (is_tick)
-            return true;
+    char *command = xstrndup(wrapping->job, line_command_length(wrapping->job));
+    if (!wrap_is_bourne(shell) && (!is_among(shell, OTHER_SHELLS) || strpbrk(command, "\\!"))) {
+        free(command);
+        return xformat("cannot quote this for SHELL=%.200s; move the job into a script, and run "
+                       "that under SHELL=/bin/sh",
+                       path_of(shell));
     }
-    return false;
-}
-
-static bool can_quote_for(const char *shell, const struct line *job)
-{
-    return shell_is_one_of(shell_basename(shell), BOURNE_SHELLS) ||
-           (shell_is_one_of(shell_basename(shell), OTHER_SHELLS) && !strpbrk(job->command, "\\!"));
-}
-
-char *wrap_job(const struct converter *converter, const struct line *job,
-               const struct surroundings *surroundings, struct locking locking, char **wrapped)
-{
-    const char *shell = surroundings->shell ? surroundings->shell : DEFAULT_SHELL;
-    if (!can_quote_for(shell, job))
-        return xformat("cannot quote this for SHELL=%s; move the job into a script, and run that "
-                       "under SHELL=/bin/sh",
-                       shell);
     size_t length = 0;
     FILE *out = allocated(open_memstream(wrapped, &length));
+    fputs(wrapping->guard, out);
     put_word(out, converter->binary);
-    if (!names_a_tick(locking)) {
-        put_word(out, surroundings->zone ? "--cron" : "--schedule");
-        if (!surroundings->zone)
-            put_word(out, job->expression);
-    }
-    for (size_t i = 0; i < locking.count; i++)
-        put_word(out, locking.words[i]);
-    put_job(out, converter, job, shell, surroundings->has_bash_env);
+    for (size_t i = 0; i < wrapping->count; i++)
+        put_word(out, wrapping->words[i]);
+    put_job(out, converter, shell, wrapping->job, command);
     fclose(out);
+    free(command);
     if (length > MAX_COMMAND_BYTES)
         return xformat("with its lock the command would be too long for cron (%zu bytes, of at "
                        "most %d); move it into a script",
@@ -166,9 +163,11 @@ char *wrap_job(const struct converter *converter, const struct line *job,
 
 bool wrap_suspects_percent(const struct line *job)
 {
+    if (!*job->input)
+        return false;
     struct script script = shell_scan(job->command);
-    const bool is_suspect = *job->input && script.length == strlen(job->command) &&
-                            ((script.is_unclosed && is_certain(job, &script)) ||
+    const bool is_suspect = script.count && script.length == strlen(job->command) &&
+                            ((script.is_unclosed && is_certain(job->command, &script)) ||
                              job->command[script.length - 1] == '+');
     shell_free(&script);
     return is_suspect;

@@ -4,23 +4,27 @@
 #include "crontab/converter.h"
 #include "crontab/line.h"
 
-/* What the variables above a line mean for it. The strings are NULL where none is set. */
-struct surroundings {
-    const char *shell;
-    const char *zone;  /* from TZ or CRON_TZ */
+/* The shell that the variables above a line have chosen. */
+struct shell {
+    const char *path;  /* NULL for cron's default */
     bool has_bash_env; /* bash then reads a file, which may define any command as a function */
 };
 
-/* What goes between the binary and the job. */
-struct locking {
+/* The parts of a converted command. */
+struct wrapping {
+    const char *guard;        /* stays in front, as it is */
     const char *const *words; /* options, and last the name */
     size_t count;
+    const char *job; /* as written in the crontab, with its comment and input */
 };
 
-/* Sets `wrapped` to the command of `job` under the lock, with its input. Returns NULL, or else why
- * that cannot be done. The caller frees both. */
-char *wrap_job(const struct converter *converter, const struct line *job,
-               const struct surroundings *surroundings, struct locking locking, char **wrapped);
+/* Whether the shell has the grammar of sh. */
+bool wrap_is_bourne(const struct shell *shell);
+
+/* Sets `wrapped` to the command that runs the job under the lock. Returns NULL, or else why that
+ * cannot be done. The caller frees both. */
+char *wrap_job(const struct converter *converter, const struct shell *shell,
+               const struct wrapping *wrapping, char **wrapped);
 
 /* Whether the % that starts the job's input looks meant for the command, as in `date +%F`. */
 bool wrap_suspects_percent(const struct line *job);

@@ -2,13 +2,16 @@
 #include "crontab/crontab.h"
 
 #include "base/identity.h"
+#include "base/memory.h"
 #include "cli/invocation.h"
 #include "modes/modes.h"
 #include "output/message.h"
+#include "schedule/zone.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +36,17 @@ static bool is_system_crontab(const char *path)
         real && (strcmp(real, "/etc/crontab") == 0 || fnmatch("/etc/cron.d/*", real, 0) == 0);
     free(real);
     return is_system;
+}
+
+/* The name of the system's zone, or NULL if it has none that we can tell. */
+static const char *name_system_zone(void)
+{
+    static char path[PATH_MAX];
+    if (access(SYSTEM_ZONE, F_OK) != 0)
+        return "UTC";
+    const char *folder =
+        readlink(SYSTEM_ZONE, path, sizeof path - 1) > 0 ? strstr(path, "zoneinfo/") : NULL;
+    return folder ? folder + strlen("zoneinfo/") : NULL;
 }
 
 /* Returns the exit status. */
@@ -82,14 +96,20 @@ int mode_crontab(const struct settings *settings)
         exit(EX_OSERR);
     }
     const bool has_user_field = settings->values.of[OPT_SYSTEM].text || is_system_crontab(path);
+    /* A copy, since looking at other zones changes the environment for a moment. */
+    const char *variable = getenv("TZ");
+    char *own_zone = variable ? xstrdup(variable) : NULL;
     const struct converter converter = {
         .binary = binary,
         .user = has_user_field ? NULL : identity_user(),
+        .system_zone = name_system_zone(),
+        .own_zone = own_zone,
         .now = clock_wall(),
         .read_invocation = invocation_read,
         .lacks_interpreter = lacks_interpreter,
     };
     const int status = convert(&converter, file, is_stdin ? "stdin" : path);
+    free(own_zone);
     free(binary);
     fclose(file);
     return status;

@@ -192,10 +192,13 @@ bool schedule_overlaps(const struct schedule *a, const struct schedule *b)
 {
     if (!(a->minutes & b->minutes) || !(a->hours & b->hours))
         return false;
-    for (int month = 1; month <= 12; month++)
-        for (int weekday = 0; weekday < 7; weekday++)
-            if (due_days(a, month, weekday) & due_days(b, month, weekday))
-                return true;
+    uint64_t days = 0;
+    for (int weekday = 0; weekday < 7; weekday++)
+        days |= a->days_by_weekday[weekday] & b->days_by_weekday[weekday];
+    const uint64_t months = days ? a->months & b->months : 0;
+    for (int month = 1; months >> month; month++)
+        if (schedule_set_has(months, month) && days & days_of_month(month))
+            return true;
     return false;
 }
 

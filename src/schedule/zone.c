@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define SYSTEM_ZONE "/etc/localtime"
+#define ZONE_FOLDER "/usr/share/zoneinfo"
 #define UTC_RULE "UTC0"
 
 static bool is_utc(const char *name)
@@ -29,9 +29,8 @@ static bool is_utc(const char *name)
 static char *path_of(const char *name)
 {
     const char *folder = getenv("TZDIR");
-    return *name == '/'
-               ? xstrdup(name)
-               : xformat("%s/%s", folder && *folder ? folder : "/usr/share/zoneinfo", name);
+    return *name == '/' ? xstrdup(name)
+                        : xformat("%s/%s", folder && *folder ? folder : ZONE_FOLDER, name);
 }
 
 static bool has_file(const char *name)
@@ -56,17 +55,14 @@ bool zone_exists(const char *name)
 #define MINUTES "(:[0-5]?[0-9]){0,2}"
 #define OFFSET "[-+]?([01]?[0-9]|2[0-4])" MINUTES
 #define CHANGE ",(J?[0-9]+|M(0?[1-9]|1[0-2])\\.[1-5]\\.[0-6])(/[-+]?[0-9]+" MINUTES ")?"
+#define POSIX_RULE "^" ABBREVIATION OFFSET "(" ABBREVIATION "(" OFFSET ")?(" CHANGE CHANGE ")?)?$"
 
 static bool is_posix_rule(const char *text)
 {
-    regex_t rule;
-    if (regcomp(&rule,
-                "^" ABBREVIATION OFFSET "(" ABBREVIATION "(" OFFSET ")?(" CHANGE CHANGE ")?)?$",
-                REG_EXTENDED | REG_NOSUB) != 0)
-        return false;
-    const bool matches = regexec(&rule, text, 0, NULL, 0) == 0;
-    regfree(&rule);
-    return matches;
+    static regex_t rule;
+    static bool is_compiled;
+    is_compiled = is_compiled || regcomp(&rule, POSIX_RULE, REG_EXTENDED | REG_NOSUB) == 0;
+    return is_compiled && regexec(&rule, text, 0, NULL, 0) == 0;
 }
 
 static const char *own_name(void)
@@ -75,12 +71,23 @@ static const char *own_name(void)
     return name ? name + (*name == ':') : SYSTEM_ZONE;
 }
 
-bool zone_own_is_known(void)
+bool zone_is_known(const char *name)
 {
-    const char *name = own_name();
     /* An empty TZ means UTC, and so does a system without a zone. */
     return !*name || strcmp(name, SYSTEM_ZONE) == 0 || is_utc(name) || has_file(name) ||
            is_posix_rule(name);
+}
+
+bool zone_own_is_known(void)
+{
+    return zone_is_known(own_name());
+}
+
+const char *zone_strip(const char *text)
+{
+    text += *text == ':';
+    const size_t length = strlen(ZONE_FOLDER "/");
+    return strncmp(text, ZONE_FOLDER "/", length) == 0 ? text + length : text;
 }
 
 /* A zone's file ends with its present rule, on a line of its own. NULL if that cannot be read. */

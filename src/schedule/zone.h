@@ -5,12 +5,20 @@
 
 #include <stdbool.h>
 
+#define SYSTEM_ZONE "/etc/localtime"
+
 /* Whether `name` is in the time zone database, or is a spelling of UTC, which needs no database.
  * The C library would take an unknown name for UTC. */
 bool zone_exists(const char *name);
 
-/* Whether the process's TZ is unset, UTC, a zone file or a valid POSIX rule. */
+/* Whether `name`, as a value of TZ without its colon, is UTC, a zone file or a valid POSIX rule. */
+bool zone_is_known(const char *name);
+
+/* The same for the process's TZ. True if that is unset. */
 bool zone_own_is_known(void);
+
+/* A value of TZ without the colon and the database's folder that may come before a zone's name. */
+const char *zone_strip(const char *text);
 
 /* The process's zone as a POSIX rule, such as CET-1CEST,M3.5.0,M10.5.0/3, which another machine
  * can follow without the database. The text lasts until the next call. */

@@ -177,8 +177,11 @@ static const char *symbol_at(const char *text)
 static void read_token(struct reader *reader, struct token *token)
 {
     const char *after_digits = reader->next + strspn(reader->next, "0123456789");
-    if (*after_digits == '<' || *after_digits == '>')
+    token->descriptor = -1;
+    if (after_digits != reader->next && (*after_digits == '<' || *after_digits == '>')) {
+        token->descriptor = strtol(reader->next, NULL, 10);
         reader->next = after_digits;
+    }
     token->symbol = symbol_at(reader->next);
     reader->next += strlen(token->symbol);
     if (!*token->symbol) {

@@ -14,6 +14,7 @@ struct token {
     enum token_kind kind;
     const char *symbol; /* of an operator or a redirection; empty for a word */
     char *text;         /* a word or a target, without its quotes; empty for an operator */
+    long descriptor;    /* the number before a redirection, or -1 */
     bool is_literal;    /* the shell expands nothing in it but a tilde */
     bool is_keyword;    /* such as if, then, { or ]], in a place where the shell takes it for one */
     size_t start;       /* its place in the source */

@@ -56,8 +56,8 @@ start_fleet() {
 
     for daemon in debian busybox; do
         assert diff -r "$daemon-alone" "$daemon-shared"
-        assert_between 80 "$(find "$daemon-shared" -type f | wc -l)" 100
-        assert ls "$daemon-shared"/{names,bash,background}
+        assert_between 80 "$(find "$daemon-shared" -type f | wc -l)" 110
+        assert ls "$daemon-shared"/{names,bash,background,guarded,dated}
         assert_equal "$(wc -l <"$daemon-shared/twice")" 3
         refute test -e "$daemon-shared/never"
     done

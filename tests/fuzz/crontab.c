@@ -41,7 +41,11 @@ static void check_lines(const char *input, const struct conversion *once,
 
 static void check(const char *user, const uint8_t *data, size_t size)
 {
-    const struct converter converter = {BINARY, user, 60 * 365 * DAY, invocation_read, never};
+    const struct converter converter = {.binary = BINARY,
+                                        .user = user,
+                                        .now = 60 * 365 * DAY,
+                                        .read_invocation = invocation_read,
+                                        .lacks_interpreter = never};
     struct conversion once = crontab_convert(&converter, (const char *)data, size);
     struct conversion twice = crontab_convert(&converter, once.text, once.size);
     assert(once.size == twice.size && memcmp(once.text, twice.text, once.size) == 0);

@@ -2,9 +2,11 @@
 """Seeded crontabs, and a model of how each cron daemon starts a job.
 
     crontabs.py generate SEED COUNT SCHEDULE DAEMON    prints lines whose jobs write to out/
+    crontabs.py guarded SEED COUNT SCHEDULE            prints lines that only some nodes run
     crontabs.py fire DAEMON <CRONTAB                   runs every job once, in turn
 
 DAEMON is debian, cronie or busybox. The jobs call `record FILE ARGUMENT...`, which is beside this.
+Guarded jobs call `ran FILE` instead, which is to append the node's name to out/FILE.
 """
 import random
 import re
@@ -26,13 +28,26 @@ FORMS = [
     "true && record {0} {1}", "false || record {0} {1}", "cd out && echo {1} >>{0}",
     "COLOUR=blue record {0} {1}", "COLOUR=blue; record {0} {1}", ">>out/{0} echo {1}",
     "exec record {0} {1}", "! record {0} {1}", "command record {0} {1}", "nice -n 1 record {0} {1}",
-    "(record {0} {1})", "{{ record {0} {1}; }}", "if true; then record {0} {1}; fi",
+    "(record {0} {1})", "{{ record {0} {1}; }}", "record {0} a; if true; then record {0} {1}; fi",
     "for i in 1 2; do record {0} $i {1}; done", "record {0} {1} & wait", "record {0} {1} 2>&1",
-    "echo ${{BASH_VERSION:+bash}} {1} >>out/{0}",
+    "record {0} {1} &", "echo ${{BASH_VERSION:+bash}} {1} >>out/{0}",
 ]
 READERS = ["tee -a out/{0}", "cat >>out/{0}", "sort | tee -a out/{0}"]
 INPUTS = ["%", "%one", "%one%two%", " %it's \"so\"", r"%100\% a\\b # c", "%$HOME; `x`"]
 ENDINGS = ["", "", "", " ", "\t", " # note", " # it's \"odd", "\t#; record never", " #"]
+
+# Every node passes these.
+GUARDS = ["[ -d out ] && ", "test -e missing || ", "[ -d out ] || exit 0; ", r"[ `date +\%Y` -gt 2000 ] && "]
+
+# The nodes web-1 to web-3 each have a file ~/is-NAME, and all but web-3 have ~/ready.
+TESTS = [
+    '[ "$(hostname)" = web-1 ]', "[ `hostname` = web-2 ]", 'test "$(hostname)" != web-1', '[ "$(hostname)" = web-9 ]',
+    "[ -f ~/is-web-3 ]", "test -e $HOME/ready", "! [ -f ~/ready ]", "/usr/bin/test -f ~/missing", "[ -d ~ ]",
+    r"[ $(date +\%Y) -gt 2000 ]", r"test $(($(date +\%s) / 604800 \% 1)) -eq 1",
+]
+GUARDED_JOBS = [
+    "ran {0}", "ran {0} # note", "ran {0} | cat", "{{ true; ran {0}; }}", "(sleep 0.05; ran {0}) &", "ran {0}%input",
+]
 
 
 def generate(seed, count, schedule, daemon):
@@ -47,7 +62,18 @@ def generate(seed, count, schedule, daemon):
             "".join(chance.choices(words, k=chance.randint(1, 2))) for _ in range(chance.randint(0, 3))
         )
         command = chance.choice(READERS if has_input else FORMS).format(f"job-{number}", arguments)
+        # The converter asks about a guard if crons or shells may differ on where its command ends.
+        if chance.random() < 0.2 and not re.search(r"[;|&]", command):
+            command = chance.choice(GUARDS) + command
         print(schedule, command + chance.choice(ENDINGS) + (chance.choice(INPUTS) if has_input else ""))
+
+
+def generate_guarded(seed, count, schedule):
+    chance = random.Random(seed)
+    for number in range(count):
+        guard = "".join(f"{test} {chance.choice(['&&', '||'])} " for test in chance.sample(TESTS, chance.randint(1, 3)))
+        ending = chance.choice(["", "", "exit; "])
+        print(schedule, guard + ending + chance.choice(GUARDED_JOBS).format(f"job-{number}"))
 
 
 def split(text, daemon):
@@ -68,10 +94,13 @@ def fire(daemon):
         elif job := re.fullmatch(r"\s*(?:@\w+\s+|[\d*]\S*\s+(?:\S+\s+){4})(.*)", line):
             command, given = split(job[1], daemon)
             assignments = [f"{name}={value}" for name, value in variables.items()]
-            subprocess.run(["env", *assignments, variables["SHELL"], "-c", command], input=given.encode())
+            subprocess.run(["env", *assignments, variables["SHELL"], "-c", command], input=given.encode(),
+                           stdout=subprocess.PIPE)  # As cron does, this waits for whoever holds the output.
 
 
 if sys.argv[1] == "generate":
     generate(int(sys.argv[2]), int(sys.argv[3]), sys.argv[4], sys.argv[5])
+elif sys.argv[1] == "guarded":
+    generate_guarded(int(sys.argv[2]), int(sys.argv[3]), sys.argv[4])
 else:
     fire(sys.argv[2])

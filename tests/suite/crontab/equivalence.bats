@@ -22,7 +22,7 @@ fire() (
 # assert_equivalent DAEMON [BINARY]: for the crontab in ./original.
 assert_equivalent() {
     local node
-    "${2:-redlock-run}" --crontab original >converted
+    "${2:-redlock-run}" -q --crontab original >converted
     assert_equal "$("${2:-redlock-run}" --crontab converted)" "$(<converted)"
     fire alone "$1" <original
     for node in 1 2 3; do
@@ -50,6 +50,89 @@ assert_generated_lines_keep_their_meaning() {
 
 @test "generated lines keep their meaning under busybox" {
     assert_generated_lines_keep_their_meaning busybox 3
+}
+
+# Makes the nodes web-1 to web-3, which differ in their names and in the files of their homes.
+make_nodes() {
+    install /dev/stdin "$KIT/bin/hostname" <<<$'#!/bin/sh\necho "${HOME##*/}"'
+    install /dev/stdin "$KIT/bin/ran" <<<$'#!/bin/sh\nhostname >>"out/$1"'
+    local node
+    for node in web-{1..3}; do
+        mkdir "$node"
+        touch "$node/is-$node"
+    done
+    touch web-{1,2}/ready
+}
+
+# fire_on NODE FOLDER
+fire_on() {
+    HOME=$PWD/$1 fire "$2" debian
+}
+
+@test "a guarded line runs once if the original runs anywhere, and on a node where the original does" {
+    local node job
+    make_nodes
+    "$SUPPORT/crontabs.py" guarded "${SEED:-1}" "${LINES_PER_SEED:-60}" "$RARELY" >original
+    redlock-run -q --crontab original >converted
+    assert_equal "$(redlock-run --crontab converted)" "$(<converted)"
+    for node in web-{1..3}; do
+        fire_on "$node" alone <original
+        SPAWN_STDIN=converted spawn "$node" fire_on "$node" fleet
+    done
+    for node in web-{1..3}; do
+        PATIENCE=120 await "$node"
+    done
+
+    assert_equal "$(ls fleet/out)" "$(ls alone/out)"
+    for job in fleet/out/*; do
+        assert_equal "$(wc -l <"$job")" 1
+        assert grep -qxFf "$job" "alone/out/${job##*/}"
+    done
+    # The sample has jobs that run on one node, on two and on three.
+    assert_equal "$(grep -ch '' alone/out/* | sort -u | xargs)" '1 2 3'
+}
+
+# command_of LINE: prints the command of that line, converted.
+command_of() {
+    redlock-run -q --crontab <<<"$1" | cut -d' ' -f6- | sed 's/\\%/%/g'
+}
+
+@test "a run that the date turns away is healthy" {
+    sh -c "$(command_of "$RARELY"' [ $(date +\%Y) = 1999 ] && record never')"
+    refute test -e out/never
+    redlock-run --health --json >health.json
+    assert_json health.json 'map(.health) == ["ok"]'
+}
+
+@test "a line that ends in & stays locked until its job ends" {
+    spawn holder sh -c "$(command_of "$RARELY stamper stamps holder & # redlock-run: job")"
+    wait_for_job holder
+    assert_runs_on holder 300
+    assert is_locked job
+    finish holder
+    assert_status 0
+}
+
+@test "a dispatcher's call runs once, also while that of the minute before is still running" {
+    local command minute=$((EPOCHSECONDS / 60 * 60)) node
+    install /dev/stdin "$KIT/bin/php" <<'END'
+#!/bin/sh
+echo "$CALL" >>calls
+until [ -e finish ]; do sleep 0.05; done
+END
+    command=$(command_of '* * * * * cd . && php artisan schedule:run')
+    for call in 0 1; do
+        for node in 1 2 3; do
+            CALL=$call spawn "call-$call-$node" with_clock "$(date -d "@$((minute + 60 * call))" '+@%F %T')" sh -c "$command"
+        done
+        wait_for grep -qsx "$call" calls
+    done
+    touch finish
+    for node in call-{0,1}-{1..3}; do
+        await "$node"
+        assert_status 0
+    done
+    assert_equal "$(xargs <calls)" '0 1'
 }
 
 @test "a pipe into a shared file, and a command after &&, run once" {
