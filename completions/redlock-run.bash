@@ -55,10 +55,16 @@ _redlock_run_options() {
     echo --min-hold
     echo --standby
     echo --retry
+    echo --retry-delay
+    echo --splay
+    echo --after
+    echo --on-failure
     echo --limit
     echo --shared
     echo --lock
     echo --sequence
+    echo --urgent
+    echo --within
     echo --note
     echo --token
     echo --reclaim-expired
@@ -100,6 +106,7 @@ _redlock_run_options() {
     echo --tls-key
     echo --redis-timeout
     echo --min-uptime
+    echo --state-dir
     echo --config
 }
 
@@ -116,9 +123,14 @@ _redlock_run_look_up() {
     --min-hold) kind='duration' choices='' ;;
     --standby) kind='duration' choices='forever' ;;
     --retry) kind='text' choices='' ;;
+    --retry-delay) kind='duration' choices='' ;;
+    --splay) kind='duration' choices='' ;;
+    --after) kind='name' choices='' ;;
+    --on-failure) kind='text' choices='' ;;
     --limit) kind='text' choices='' ;;
     --lock) kind='name' choices='' ;;
     --sequence) kind='text' choices='' ;;
+    --within) kind='text' choices='' ;;
     --note) kind='text' choices='' ;;
     --token) kind='text' choices='' ;;
     --report) kind='file' choices='' ;;
@@ -153,6 +165,7 @@ _redlock_run_look_up() {
     --tls-key) kind='file' choices='' ;;
     --redis-timeout) kind='duration' choices='' ;;
     --min-uptime) kind='duration' choices='' ;;
+    --state-dir) kind='file' choices='' ;;
     --config) kind='file' choices='' ;;
     esac
 }

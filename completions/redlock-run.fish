@@ -117,6 +117,14 @@ set -a __redlock_run_specs standby=
 complete $option -l standby -xka '(__redlock_run_durations forever)' -d 'stay up to D; rerun the tick if its node dies'
 set -a __redlock_run_specs retry=
 complete $option -l retry -x -d 'start a failed tick up to N more times'
+set -a __redlock_run_specs retry-delay=
+complete $option -l retry-delay -xka '(__redlock_run_durations )' -d 'from a failed attempt to the next (1m at most)'
+set -a __redlock_run_specs splay=
+complete $option -l splay -xka '(__redlock_run_durations )' -d 'wait a random time of up to D before a tick'
+set -a __redlock_run_specs after=+
+complete $option -l after -x -d 'start once the scheduled job OTHER has succeeded'
+set -a __redlock_run_specs on-failure=
+complete $option -l on-failure -x -d 'have /bin/sh run CMD whenever a run fails'
 set -a __redlock_run_specs limit=
 complete $option -l limit -x -d 'allow N holders, each with a slot'
 set -a __redlock_run_specs s/shared
@@ -125,6 +133,10 @@ set -a __redlock_run_specs lock=+
 complete $option -l lock -x -d 'also hold the lock OTHER; up to 8'
 set -a __redlock_run_specs sequence=
 complete $option -l sequence -x -d 'never start after a run with a higher N'
+set -a __redlock_run_specs urgent
+complete $option -l urgent -d 'go to the head of the line, and ignore a pause'
+set -a __redlock_run_specs within=
+complete $option -l within -x -d 'run COMMAND as a step under the lock TOKEN holds'
 set -a __redlock_run_specs note=
 complete $option -l note -x -d 'a reason, commit or link, shown with the holder'
 set -a __redlock_run_specs token=
@@ -223,7 +235,9 @@ complete $option -l tls-key -rF -d 'its key'
 set -a __redlock_run_specs redis-timeout=
 complete $option -l redis-timeout -xka '(__redlock_run_durations )' -d 'give up on an unreachable Redis after D'
 set -a __redlock_run_specs min-uptime=
-complete $option -l min-uptime -xka '(__redlock_run_durations )' -d 'wait for servers younger than D (2s; quorum: ttl)'
+complete $option -l min-uptime -xka '(__redlock_run_durations )' -d 'wait for a server younger than D (2s, or the ttl)'
+set -a __redlock_run_specs state-dir=
+complete $option -l state-dir -rF -d 'where this node keeps its memory, or '\''none'\'''
 set -a __redlock_run_specs config=
 complete $option -l config -rF -d 'instead of [~/.config|/etc]/redlock-run.conf'
 # End of what `make completions` writes.

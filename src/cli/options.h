@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 enum {
-    MAX_OTHER_LOCKS = 8
+    MAX_OTHER_LOCKS = 8,
+    MAX_AFTER = 8,
 };
 
 enum mode {

@@ -9,9 +9,10 @@
 #include "schedule/zone.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
-/* Stands in for the lease of a lock that never expires, where a length is needed. */
 #define USUAL_LEASE (30 * SECOND)
+#define LEAST_AGE (2 * SECOND)
 
 static struct tick choose_tick(const struct values *values, millis started_at)
 {
@@ -33,30 +34,54 @@ static struct tick choose_tick(const struct values *values, millis started_at)
     return tick;
 }
 
+/* A server that has forgotten its locks must wait until they would have expired. Where its holders
+ * will be back within moments, a long ttl need not be waited out. */
+static millis least_age_with_past(const struct settings *settings)
+{
+    const millis ttl = settings->values.of[OPT_TTL].number;
+    const bool waits_in_full =
+        settings->servers.count > 1 || settings->servers.urls->topology == TOPOLOGY_SENTINEL;
+    if (settings->arguments.mode == MODE_ACQUIRE)
+        return USUAL_LEASE;
+    return millis_max(waits_in_full ? ttl : millis_min(ttl, USUAL_LEASE), LEAST_AGE);
+}
+
 static struct terms make_terms(const struct settings *settings, millis started_at)
 {
     const struct values *values = &settings->values;
     const struct value *of = values->of;
-    const millis ttl = of[OPT_TTL].number;
-    /* A server that has forgotten its locks must wait until they would have expired. */
-    const millis lease_length = ttl == FOREVER ? USUAL_LEASE : ttl;
+    const struct tick tick = choose_tick(values, started_at);
+    const millis tick_length = tick.ends_at - tick.begins_at;
     return (struct terms){
         .prefix = values_text(values, OPT_PREFIX),
         .name = settings->arguments.name,
-        .token = of[OPT_TOKEN].text,
+        .token = of[OPT_WITHIN].text ? of[OPT_WITHIN].text : of[OPT_TOKEN].text,
         .enclosing = getenv(ENCLOSING_VARIABLE),
-        .ttl = settings->arguments.mode == MODE_RELEASE ? 0 : ttl,
+        .ttl = settings->arguments.mode == MODE_RELEASE ? 0 : of[OPT_TTL].number,
         .min_hold = of[OPT_MIN_HOLD].number,
-        .min_uptime = values_number_or(values, OPT_MIN_UPTIME,
-                                       settings->servers.count > 1 ? lease_length : 2 * SECOND),
-        .min_promoted_for = values_number_or(values, OPT_MIN_UPTIME, lease_length),
-        .tick = choose_tick(values, started_at),
+        .least_age = values_number_or(values, OPT_MIN_UPTIME, LEAST_AGE),
+        .least_age_with_past =
+            values_number_or(values, OPT_MIN_UPTIME, least_age_with_past(settings)),
+        .tick = tick,
         .retries = values_number_or(values, OPT_RETRY, ABSENT),
+        .retry_delay = values_number_or(
+            values, OPT_RETRY_DELAY, millis_min(MINUTE, tick_length / (of[OPT_RETRY].number + 1))),
+        .splay = millis_min(of[OPT_SPLAY].number, tick_length / 2),
         .sequence = values_number_or(values, OPT_SEQUENCE, ABSENT),
         .is_shared = of[OPT_SHARED].number,
+        .is_urgent = of[OPT_URGENT].number,
+        .is_step = of[OPT_WITHIN].text != NULL,
         .limit = of[OPT_LIMIT].number,
         .reclaims_expired = of[OPT_RECLAIM_EXPIRED].number,
     };
+}
+
+/* With --retry, a run stands by until the next tick begins. */
+static millis choose_standby(const struct settings *settings)
+{
+    const bool retries = settings->terms.retries > 0 && settings->arguments.mode == MODE_RUN;
+    return values_number_or(&settings->values, OPT_STANDBY,
+                            retries ? settings->terms.tick.ends_at - settings->began_at : 0);
 }
 
 /* A note often comes from a CI variable, which may be empty, long, or a link with a token in it.
@@ -90,7 +115,17 @@ static void convert(struct settings *settings, millis started_at)
         settings->other_locks[i] = of[OPT_LOCK].items[i];
     settings->redis_timeout = of[OPT_REDIS_TIMEOUT].number;
     settings->wait = of[OPT_WAIT].number;
-    settings->standby = of[OPT_STANDBY].number;
+    settings->began_at = started_at;
+    settings->standby = choose_standby(settings);
+    settings->has_standby = of[OPT_STANDBY].text != NULL;
+    settings->after_count = of[OPT_AFTER].item_count;
+    for (size_t i = 0; i < settings->after_count; i++)
+        settings->after[i] = of[OPT_AFTER].items[i];
+    settings->on_failure = of[OPT_ON_FAILURE].text;
+    settings->state_dir = of[OPT_STATE_DIR].text;
+    settings->has_memory = !settings->state_dir ||
+                           !options_has_word(&option_specs[OPT_STATE_DIR], settings->state_dir);
+    settings->is_on_terminal = settings->terms.tick.period && isatty(STDERR_FILENO);
     /* As for timeout(1), 0 means no limit. */
     settings->max_runtime = of[OPT_MAX_RUNTIME].number ? of[OPT_MAX_RUNTIME].number : FOREVER;
     settings->kill_after = of[OPT_KILL_AFTER].number;
@@ -100,13 +135,16 @@ static void convert(struct settings *settings, millis started_at)
     settings->pause_for = of[OPT_TTL].source == SOURCE_COMMAND_LINE ? of[OPT_TTL].number : FOREVER;
     settings->exit_code = (int)of[OPT_EXIT_CODE].number;
     settings->conflict_status = choose_conflict_status(settings);
+    /* A supervisor that restarts a failed job must not see success. */
+    settings->failed_tick_status =
+        of[OPT_CRON].text ? settings->conflict_status : (int)of[OPT_CONFLICT_EXIT_CODE].number;
     settings->report = of[OPT_REPORT].text;
     settings->note = make_note(of[OPT_NOTE].text);
     if (settings->arguments.command)
         settings->program = secret_free_program(*settings->arguments.command);
     settings->has_kill_after = of[OPT_KILL_AFTER].text != NULL;
     settings->has_redis_timeout = of[OPT_REDIS_TIMEOUT].text != NULL;
-    settings->has_conflict_status = of[OPT_CONFLICT_EXIT_CODE].text != NULL;
+
     settings->waits_for_all = of[OPT_WAIT_ALL].number;
     settings->keeps_output = of[OPT_KEEP_OUTPUT].number;
     settings->wants_json = of[OPT_JSON].number;

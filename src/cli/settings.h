@@ -13,9 +13,12 @@ struct settings {
     struct terms terms;
     const char *other_locks[MAX_OTHER_LOCKS]; /* each once */
     size_t other_lock_count;
+    const char *after[MAX_AFTER];
+    size_t after_count;
+    millis began_at; /* the call, in Unix time */
     millis redis_timeout;
     millis wait;
-    millis standby;
+    millis standby;     /* by --standby, or as --retry implies */
     millis max_runtime; /* FOREVER for none */
     millis kill_after;
     millis max_age; /* 0 for none */
@@ -23,12 +26,17 @@ struct settings {
     millis pause_for;
     int exit_code; /* for --release */
     int conflict_status;
+    int failed_tick_status; /* instead, for a call that begins after its tick has failed for good */
+    const char *on_failure; /* or NULL */
+    const char *state_dir;  /* NULL for the usual one */
     const char *report;     /* or NULL */
     char *note;             /* or NULL */
     char *program;          /* COMMAND's name, safe to print and to store; NULL without a COMMAND */
     bool has_kill_after;    /* --kill-after is on the command line */
     bool has_redis_timeout; /* --redis-timeout is set, from any source */
-    bool has_conflict_status; /* -E is on the command line */
+    bool has_standby;       /* --standby is on the command line */
+    bool has_memory;
+    bool is_on_terminal; /* stderr is, so somebody is watching */
     bool waits_for_all;
     bool keeps_output;
     bool wants_json;

@@ -76,6 +76,8 @@ static char *check_lock(const char *text)
 
 static char *check_path(const char *text)
 {
+    if (strncmp(text, "~/", 2) == 0)
+        return xstrdup("only a shell expands '~'; write the whole path");
     return strstr(text, "-----BEGIN") ? xstrdup("give the path of a PEM file, not its contents")
                                       : NULL;
 }

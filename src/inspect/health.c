@@ -63,19 +63,10 @@ static millis time_of_start(struct start start, millis now)
     return due == ABSENT ? now - start.age : due + millis_max(start.run->waited, 0);
 }
 
-/* FOREVER if this machine cannot read the schedule, as without the zone that it names. */
-static millis due_after(const struct view_schedule *stored, millis unix_time)
+static millis due_after(const struct view *view, millis unix_time)
 {
-    struct schedule schedule;
-    char *complaint = schedule_parse(stored->expression, &schedule);
-    if (complaint) {
-        free(complaint);
-        return FOREVER;
-    }
-    if (!*schedule.zone && stored->zone && zone_is_rule(stored->zone))
-        format_into(schedule.zone, sizeof schedule.zone, "%s", stored->zone);
     struct due_times due;
-    return due_around(&schedule, unix_time, &due) ? due.next : FOREVER;
+    return view_due_around(view, unix_time, &due) ? due.next : FOREVER;
 }
 
 /* The first due time for which no node has asked, since which no run has started, and which did not
@@ -89,12 +80,12 @@ static millis next_due(const struct view *view, struct start start, millis now)
     const millis covered_until = millis_max(time_of_start(start, now), asked_for);
     millis due = schedule->next_due;
     if (due <= covered_until)
-        due = due_after(schedule, covered_until);
+        due = due_after(view, covered_until);
     const millis paused_at = now - view->pause_age;
     const millis resumed_at =
         paused_at + view->pause.run.duration + millis_max(view->pause.expires_in, 0);
     if (view->pause_version && due >= paused_at && due <= resumed_at)
-        due = due_after(schedule, resumed_at);
+        due = due_after(view, resumed_at);
     return due == FOREVER ? ABSENT : due;
 }
 

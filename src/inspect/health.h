@@ -4,8 +4,6 @@
 
 #include "inspect/view.h"
 
-#define DEFAULT_GRACE (5 * MINUTE)
-
 /* The first that applies counts. */
 enum health_state {
     HEALTH_NONE, /* the lock has no ticks */

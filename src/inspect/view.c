@@ -1,5 +1,8 @@
 #include "inspect/view.h"
 
+#include "base/memory.h"
+#include "schedule/zone.h"
+
 #include <stdlib.h>
 
 static int order(int64_t a, int64_t b)
@@ -139,6 +142,20 @@ void view_fill(struct view *view, struct inspect_reply report)
     settle_runs(view);
     settle_outputs(&view->outputs);
     view->is_known |= view->holders.count || view_pause(view);
+}
+
+bool view_due_around(const struct view *view, millis unix_time, struct due_times *times)
+{
+    const struct view_schedule *stored = &view->schedule;
+    struct schedule schedule;
+    char *complaint = stored->expression ? schedule_parse(stored->expression, &schedule) : NULL;
+    if (complaint || !stored->expression) {
+        free(complaint);
+        return false;
+    }
+    if (!*schedule.zone && stored->zone && zone_is_rule(stored->zone))
+        format_into(schedule.zone, sizeof schedule.zone, "%s", stored->zone);
+    return due_around(&schedule, unix_time, times);
 }
 
 const struct holder *view_pause(const struct view *view)

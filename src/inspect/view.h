@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lock/messages.h"
+#include "schedule/due.h"
 
 /* What the latest call with --schedule has stored. */
 struct view_schedule {
@@ -46,6 +47,10 @@ struct view {
  * turns, and runs newest first, each once. Of the outputs, the newest stays, and the newest of a
  * run that did not succeed. */
 void view_fill(struct view *view, struct inspect_reply report);
+
+/* The due times of the stored schedule around `unix_time`. False if there is none, or this machine
+ * cannot read it, as without the zone that it names. */
+bool view_due_around(const struct view *view, millis unix_time, struct due_times *times);
 
 /* NULL if there is none. */
 const struct record *view_last_run(const struct view *view);

@@ -7,7 +7,6 @@
 enum {
     MAX_DOUBLINGS = 6,
     LONGEST_BACKOFF = 500,
-    NOTABLY_LATE = 5 * MINUTE,
 };
 
 millis claim_jitter(struct claim *claim, millis least, millis most)
@@ -36,16 +35,17 @@ static struct request compose_bid(void *context, size_t server, const struct mom
     bid->retries = terms->retries;
     bid->schedule = terms->tick.schedule;
     bid->zone = terms->tick.zone;
-    bid->next_due = terms->tick.schedule ? terms->tick.next_due_at : ABSENT;
-    bid->enclosing = terms->enclosing;
+    bid->next_due = terms->tick.schedule ? terms->tick.ends_at : ABSENT;
+    bid->due = terms->tick.schedule ? terms->tick.begins_at : ABSENT;
+    bid->splay = terms->splay ? terms->splay : ABSENT;
+    bid->retry_delay = terms->retry_delay;
+    bid->memento = claim->lease->client->memento.text;
     bid->reclaims_expired = terms->reclaims_expired;
     bid->ticket = claim->ticket ? claim->ticket : ABSENT;
-    bid->is_late = terms->tick.due_at && now->wall > terms->tick.due_at + NOTABLY_LATE;
-    bid->promoted_for = ABSENT;
-    bid->min_promoted_for = terms->min_promoted_for;
+    bid->is_late = terms->tick.is_late;
     bid->wall_clock = terms->tick.period ? now->wall : ABSENT;
-    /* Uptime is a difference of whole seconds, and so up to a second too high. */
-    bid->min_uptime_s = terms->min_uptime ? (terms->min_uptime + SECOND - 1) / SECOND + 1 : ABSENT;
+    bid->least_age = terms->least_age;
+    bid->least_age_with_past = terms->least_age_with_past;
     claim->lease->client->rules->amend(claim->lease, server, &request);
     return request;
 }
@@ -73,6 +73,17 @@ void claim_bid(struct claim *claim, millis until, const struct moment *now)
     claim->straggler_timeout = STRAGGLER_TIMEOUT;
     claim->lease->client->rules->begin_bid(claim->lease);
     begin_round(claim, now);
+}
+
+void claim_report_unstartable(struct claim *claim, millis until, const struct moment *now)
+{
+    assert(claim->lease->run->exit_code > 0);
+    const struct question question = {.compose = compose_bid,
+                                      .context = claim,
+                                      .until = until,
+                                      .linger = UNATTENDED_LINGER,
+                                      .lingers_for_all = true};
+    lease_ask(claim->lease, question, now);
 }
 
 void claim_end_round(struct claim *claim, enum verdict verdict, const struct moment *now)
@@ -114,15 +125,19 @@ void claim_give_up(struct claim *claim)
     claim->state = CLAIM_ANSWERED;
 }
 
-void claim_take_grant(struct claim *claim, const struct acquire_reply *grant,
-                      const struct moment *now)
+void claim_take_grant(struct claim *claim, struct acquire_reply *grant, const struct moment *now)
 {
     struct run *run = claim->lease->run;
     claim->lease->granted_at = now->time;
     run->fence = millis_max(grant->fence, 1);
     run->slot = millis_max(grant->slot, 1);
     run->attempt = millis_max(grant->attempt, 1);
-    claim->answer.details.is_first_tick = grant->is_first_tick;
+    if (claim->lease->terms->is_step)
+        run->tick = grant->holder.run.tick;
+    claim_free(claim);
+    claim->answer.details.is_first_use = grant->is_first_use;
+    claim->answer.details.conflict = grant->conflict;
+    grant->conflict = (struct conflict){0};
 }
 
 enum verdict claim_begin_lease(struct claim *claim, const struct moment *now)
@@ -152,6 +167,7 @@ enum verdict claim_take_refusal(struct claim *claim, struct reply *reply)
     claim_free(claim);
     answer->details = reply->acquire;
     reply->acquire.holder = (struct holder){0};
+    reply->acquire.conflict = (struct conflict){0};
     return reply->verdict;
 }
 
@@ -189,4 +205,5 @@ bool claim_left_traces(const struct claim *claim)
 void claim_free(struct claim *claim)
 {
     holder_free(&claim->answer.details.holder);
+    conflict_free(&claim->answer.details.conflict);
 }

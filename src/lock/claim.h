@@ -11,7 +11,7 @@ enum {
 struct answer {
     enum verdict verdict; /* VERDICT_NONE: see `failure` */
     struct failure failure;
-    struct acquire_reply details; /* of a refusal; for a grant, `is_first_tick` alone */
+    struct acquire_reply details; /* of a grant, only `is_first_use` and `conflict` */
     millis skew;                  /* how far our clock is ahead of the server's, if too far */
 };
 
@@ -24,7 +24,7 @@ enum claim_state {
 /* Starts out zeroed but for the lease, and serves all bids of one run. */
 struct claim {
     struct lease *lease;
-    struct acquire_request request; /* the caller sets the wake keys, `is_last` and `was_waiting` */
+    struct acquire_request request; /* the caller sets what changes from one bid to the next */
     struct answer answer;
 
     enum claim_state state;
@@ -39,6 +39,10 @@ struct claim {
 };
 
 void claim_bid(struct claim *claim, millis until, const struct moment *now);
+
+/* Instead of a bid: tells Redis that the command cannot be executed. The run has its exit code.
+ * client_step() sees that to its end. */
+void claim_report_unstartable(struct claim *claim, millis until, const struct moment *now);
 
 /* True once there is an `answer`. With VERDICT_YES, the lease has begun. */
 bool claim_step(struct claim *claim, struct moment *now);
@@ -56,9 +60,8 @@ void claim_free(struct claim *claim);
 
 /* The rest is for the rules. */
 
-/* Notes the fence, the slot and the attempt. */
-void claim_take_grant(struct claim *claim, const struct acquire_reply *grant,
-                      const struct moment *now);
+/* Notes the fence, the slot and the attempt, and moves the conflict into the answer. */
+void claim_take_grant(struct claim *claim, struct acquire_reply *grant, const struct moment *now);
 
 /* Once a grant is final. Returns VERDICT_YES, or VERDICT_NONE if it came too late to be of use. */
 enum verdict claim_begin_lease(struct claim *claim, const struct moment *now);

@@ -1,11 +1,14 @@
 #include "lock/client.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
 enum {
     FAULT_MEMORY = 300,
     FIRST_RENEWAL_TIMEOUT = 250,
 };
 
-#define WAKE_TAG (UINT64_C(1) << 40)
+#define CHORE_TAG (UINT64_C(1) << 40)
 
 void client_init(struct client *client, struct transport transport, size_t count)
 {
@@ -27,18 +30,72 @@ void client_free(struct client *client)
 {
     for (size_t i = 0; i < client->count; i++)
         reply_free(&client->servers[i].reply);
+    free(client->memento.text);
+    free(client->early_memento.text);
 }
 
-/* Nobody reads the reply: a waiter that is not woken bids again by itself. */
-static void wake(struct client *client, size_t server, struct texts wake_keys)
+/* A chore is not repeated after a fault, since its failure only makes somebody wait longer. */
+static void send_chore(struct client *client, size_t server, struct request request)
 {
-    const struct request request = {.operation = OPERATION_WAKE,
-                                    .keys = client->keys,
-                                    .wake_keys = wake_keys,
-                                    .caller.via = ABSENT};
+    request.keys = client->keys;
+    request.caller.via = ABSENT;
     client->servers[server].unanswered++;
-    client->servers[server].is_waking = true;
-    client->transport.send(client->transport.context, server, &request, WAKE_TAG);
+    client->servers[server].chores++;
+    client->transport.send(client->transport.context, server, &request, CHORE_TAG);
+}
+
+static void note_sighting(struct client *client, size_t i, const struct event *event)
+{
+    struct server *server = &client->servers[i];
+    const struct sighting *seen = &event->reply.sighting;
+    const bool is_shared = event->tag == CHORE_TAG;
+    if (seen->identity <= 0 || (is_shared && seen->identity != server->sighting.identity))
+        return;
+    server->sighting = *seen;
+    client->has_shared_sighting |= is_shared;
+    client->is_past_our_word |= event->reply.is_past_callers_word;
+    if (event->reply.should_share && server->shared_identity != seen->identity) {
+        char name[sizeof "9223372036854775807"];
+        format_into(name, sizeof name, "%" PRId64, seen->identity);
+        char *key = keys_common(client->keys->prefix, KEY_SIGHTING, name);
+        send_chore(client, i,
+                   (struct request){.operation = OPERATION_SIGHTING,
+                                    .common_key = key,
+                                    .caller.sighting = *seen});
+        server->shared_identity = seen->identity;
+        free(key);
+    }
+}
+
+/* Takes over the text of `offered`. */
+static void keep_later(struct memento *kept, struct memento offered)
+{
+    const bool is_later = offered.text && (!kept->text || offered.rank > kept->rank);
+    free(is_later ? kept->text : offered.text);
+    if (is_later)
+        *kept = offered;
+}
+
+void client_note_start(struct client *client)
+{
+    keep_later(&client->memento, client->early_memento);
+    client->early_memento.text = NULL;
+}
+
+/* Sees to what a reply brings, whichever question it answers. */
+static void take_news(struct client *client, size_t i, struct event *event)
+{
+    struct reply *reply = &event->reply;
+    if (event->tag != CHORE_TAG)
+        client->servers[i].is_unsure = reply->is_unsure;
+    if (reply->wake_keys.count)
+        send_chore(client, i,
+                   (struct request){.operation = OPERATION_WAKE, .wake_keys = reply->wake_keys});
+    note_sighting(client, i, event);
+    client->had_forgotten |= reply->had_forgotten;
+    keep_later(reply->is_memento_early ? &client->early_memento : &client->memento,
+               (struct memento){reply->memento, reply->memento_rank, reply->memento_life});
+    reply->memento = NULL;
 }
 
 void client_identify(struct client *client, size_t server, const struct event *event)
@@ -51,11 +108,9 @@ void client_identify(struct client *client, size_t server, const struct event *e
 
 void client_receive(struct client *client, size_t i, struct event *event)
 {
+    client->servers[i].chores -= event->tag == CHORE_TAG;
     if (!event->fault.kind)
-        client->servers[i].is_unsure = event->reply.is_unsure;
-    client->servers[i].is_waking &= event->tag != WAKE_TAG;
-    if (event->reply.wake_keys.count)
-        wake(client, i, event->reply.wake_keys);
+        take_news(client, i, event);
     if (event->tag % 2)
         client = client->side;
     struct server *server = &client->servers[i];
@@ -86,6 +141,7 @@ void client_receive(struct client *client, size_t i, struct event *event)
 void client_send(struct client *client, size_t server, struct request request)
 {
     request.caller.via = client->rules->identifies_servers ? (int64_t)server : ABSENT;
+    request.caller.sighting = client->servers[server].sighting;
     /* The fault may come from a cluster that migrates the slot, and then refuses the queue's keys.
      * So after a fault, only a bid that must wait for its turn declares them. */
     const bool needs_queue = request.operation == OPERATION_ACQUIRE &&
@@ -149,7 +205,7 @@ bool client_step(struct client *client, struct moment *now)
         client->stops_waiting_at = millis_min(question->until, now->time + question->linger);
     }
     for (size_t i = 0; i < client->count; i++)
-        if (client->servers[i].is_waking ||
+        if (client->servers[i].chores ||
             (client->servers[i].state == SERVER_PENDING &&
              (question->lingers_for_all || client->servers[i].was_heard)))
             return moment_reached(now, client->stops_waiting_at);
@@ -178,7 +234,7 @@ void client_cancel(struct client *client)
         if (client->servers[i].unanswered)
             client->transport.cancel(client->transport.context, i);
         client->servers[i].unanswered = 0;
-        client->servers[i].is_waking = false;
+        client->servers[i].chores = 0;
     }
 }
 

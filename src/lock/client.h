@@ -63,8 +63,10 @@ struct server {
     bool was_heard;      /* ever */
     bool is_in_doubt;    /* a request got no reply, and may have been executed or may yet be */
     bool was_rerouted;   /* the latest request */
-    bool is_waking;      /* a request to wake waiters is under way */
-    millis asked_at;     /* when the present question was last sent */
+    size_t chores; /* requests under way that no question waits for, such as to wake waiters */
+    struct sighting sighting;
+    int64_t shared_identity; /* the last whose sighting we have shared */
+    millis asked_at;         /* when the present question was last sent */
     size_t unanswered;
 };
 
@@ -83,6 +85,13 @@ struct question {
     bool lingers_for_all;
 };
 
+/* What a node keeps of a job; see script/lib/mementos.lua. */
+struct memento {
+    char *text; /* or NULL */
+    int64_t rank;
+    millis life;
+};
+
 struct client {
     const struct rules *rules;
     struct transport transport;
@@ -96,6 +105,13 @@ struct client {
     bool is_lingering;
     millis stops_waiting_at; /* for stragglers, or lingering */
     enum result result;      /* RESULT_OPEN if time ran out */
+
+    /* What any reply may bring. The flags are for the reader to clear. */
+    struct memento memento;       /* the latest of a tick that has started */
+    struct memento early_memento; /* of our own grant */
+    bool had_forgotten;
+    bool has_shared_sighting; /* so a server may be older than it seemed */
+    bool is_past_our_word;    /* only we knew of a server's earlier life */
 };
 
 enum {
@@ -118,7 +134,10 @@ void client_init_side(struct client *side, struct client *client);
 
 void client_free(struct client *client);
 
-/* Takes over the event's reply, and wakes the waiters that it names. */
+/* Call this once our command has started, which makes the memento of our grant true. */
+void client_note_start(struct client *client);
+
+/* Takes over the event's reply, and does the chores that it asks for. */
 void client_receive(struct client *client, size_t server, struct event *event);
 
 /* Notes who has sent a reply. */

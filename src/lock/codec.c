@@ -85,6 +85,14 @@ static void put_struct_run(struct buffer *json, const char *name, const struct r
     MEMBERS_run(PUT)
 }
 
+static void put_struct_sighting(struct buffer *json, const char *name, const struct sighting *from)
+{
+    (void)name;
+    if (from->identity > 0) {
+        MEMBERS_sighting(PUT)
+    }
+}
+
 static void put_caller(struct buffer *json, const struct caller *from)
 {
     if (from->id) {
@@ -94,7 +102,8 @@ static void put_caller(struct buffer *json, const struct caller *from)
         PUT(bool, has_queue)
         PUT(bool, has_server_facts)
         PUT(int64_t, server_time_us)
-        PUT(text, server_id)
+        PUT(text, server_info)
+        PUT(struct_sighting, sighting)
         PUT(text, tick_field)
     }
 }
@@ -116,6 +125,7 @@ static void put_request(struct buffer *json, const struct request *request)
     PUT_REQUEST(INSPECT, inspect)
     PUT_REQUEST(PAUSE, pause)
     PUT_REQUEST(SYNC, sync)
+    PUT_REQUEST(RESTORE, restore)
 }
 
 static char *to_json(const char *operation, const struct request *request)
@@ -150,11 +160,15 @@ struct command codec_encode(const struct request *request)
     }
     const struct script *script =
         &scripts[request->operation][request->caller.via == ABSENT ? ALONE : IN_QUORUM];
+    const char *operation = script->operation;
+    if (request->caller.is_step)
+        script = &scripts[OPERATION_STEP][request->caller.via == ABSENT ? ALONE : IN_QUORUM];
     *word++ = request->is_read_only ? "EVALSHA_RO" : "EVALSHA";
     *word++ = script->digest;
     *word++ = key_count;
-    *word++ = keys->lock;
-    *word++ = keys->state;
+    *word++ = request->common_key ? request->common_key : keys->lock;
+    if (!request->common_key)
+        *word++ = keys->state;
     if (request->caller.has_queue) {
         *word++ = keys->order;
         *word++ = keys->alive;
@@ -162,7 +176,7 @@ struct command codec_encode(const struct request *request)
     for (size_t i = 0; i < request->wake_keys.count; i++)
         *word++ = request->wake_keys.all[i];
     format_into(key_count, sizeof key_count, "%td", word - words - 3);
-    *word = text = to_json(script->operation, request);
+    *word = text = to_json(operation, request);
     return (struct command){.words = words, .script = script->text};
 }
 
@@ -193,6 +207,10 @@ static void get_text(const redisReply *reply, const char *name, char **into)
 #define get_struct_run(reply, name, into) get_run(reply, into)
 #define get_struct_holder(reply, name, into) get_holder(reply_field(reply, name), into)
 
+#define get_struct_conflict(reply, name, into) get_conflict(reply_field(reply, name), into)
+
+GETTER(sighting)
+GETTER(conflict)
 GETTER(origin)
 GETTER(run)
 GETTER(record)
@@ -245,6 +263,16 @@ struct reply codec_decode(enum operation operation, const redisReply *reply)
     get_struct_texts(reply, "wake_keys", &decoded.wake_keys);
     get_text(reply, "target", &decoded.target);
     get_int64_t(reply, "version", &decoded.version);
+    get_bool(reply, "needs_confirmation", &decoded.needs_confirmation);
+    get_text(reply, "hold_copy", &decoded.hold_copy);
+    get_sighting(reply, &decoded.sighting);
+    get_bool(reply, "should_share", &decoded.should_share);
+    get_bool(reply, "is_past_callers_word", &decoded.is_past_callers_word);
+    get_text(reply, "memento", &decoded.memento);
+    get_int64_t(reply, "memento_rank", &decoded.memento_rank);
+    get_int64_t(reply, "memento_life", &decoded.memento_life);
+    get_bool(reply, "is_memento_early", &decoded.is_memento_early);
+    get_bool(reply, "had_forgotten", &decoded.had_forgotten);
     if (operation == OPERATION_ACQUIRE)
         get_acquire_reply(reply, &decoded.acquire);
     else if (operation == OPERATION_HOLD)
@@ -262,25 +290,20 @@ struct reply codec_decode(enum operation operation, const redisReply *reply)
 
 void reply_free(struct reply *reply)
 {
+    inspect_reply_free(&reply->inspect);
+    free(reply->hold_copy);
+    free(reply->memento);
+    conflict_free(&reply->acquire.conflict);
     free(reply->server);
     free(reply->target);
     for (size_t i = 0; i < reply->wake_keys.count; i++)
         free(reply->wake_keys.all[i]);
     free(reply->wake_keys.all);
     free(reply->acquire.next_wake_key);
-    free(reply->inspect.schedule);
-    free(reply->inspect.zone);
-    holder_free(&reply->inspect.pause);
-    waiters_cut(&reply->inspect.waiting, 0);
-    records_cut(&reply->inspect.outputs, 0);
-    free(reply->inspect.sure_for);
     free(reply->sync.summary);
     free(reply->sync.epoch);
     holder_free(&reply->acquire.holder);
     holder_free(&reply->token.holder);
     holder_free(&reply->revoke.holder);
-    holders_cut(&reply->inspect.holders, 0);
-    records_cut(&reply->inspect.runs, 0);
-    records_cut(&reply->inspect.successes, 0);
     *reply = (struct reply){0};
 }

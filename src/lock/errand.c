@@ -14,6 +14,7 @@ static struct request compose(void *context, size_t server, const struct moment 
     request.keys = &errand->lease->keys;
     request.caller = lease_request(errand->lease, request.operation, now).caller;
     request.caller.target = errand->target;
+    request.caller.is_confirmed = errand->is_confirmed;
     request.caller.version = errand->version ? errand->version : ABSENT;
     return request;
 }
@@ -42,8 +43,10 @@ static void begin_second_half(struct errand *errand, const struct moment *now)
 {
     const struct client *client = errand->lease->client;
     errand->version = 1;
+    errand->had_lost_key = true;
     for (size_t i = 0; i < client->count; i++) {
         const struct reply *reply = &client->servers[i].reply;
+        errand->had_lost_key &= reply->verdict != VERDICT_YES || reply->token.had_lost_key;
         if (reply->verdict == VERDICT_YES && reply->version >= errand->version) {
             errand->version = reply->version;
             free(errand->target);
@@ -51,6 +54,23 @@ static void begin_second_half(struct errand *errand, const struct moment *now)
         }
     }
     ask(errand, now);
+}
+
+/* Returns whether a server wants to be asked once more. All then record a step that any saw fail.
+ */
+static bool prepare_confirmation(struct errand *errand)
+{
+    const struct client *client = errand->lease->client;
+    int64_t *exit_code = &errand->lease->run->exit_code;
+    bool is_needed = false;
+    for (size_t i = 0; i < client->count; i++) {
+        const struct reply *reply = &client->servers[i].reply;
+        is_needed |= reply->needs_confirmation;
+        if (*exit_code <= 0 && reply->token.step_code > 0)
+            *exit_code = reply->token.step_code;
+    }
+    errand->is_confirmed |= is_needed;
+    return is_needed;
 }
 
 static void on_result(struct errand *errand, const struct moment *now)
@@ -71,6 +91,8 @@ static void on_result(struct errand *errand, const struct moment *now)
         errand->state = ERRAND_REFUSED;
     } else if (!errand->version) {
         begin_second_half(errand, now);
+    } else if (prepare_confirmation(errand)) {
+        ask(errand, now);
     } else if (!is_in_step) {
         repair(errand, ERRAND_SPREADING, now);
     } else {

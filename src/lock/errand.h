@@ -31,6 +31,8 @@ struct errand {
     unsigned repairs;
     int64_t version; /* 0 in the first half */
     char *target;
+    bool is_confirmed; /* enough servers have said yes to the second half */
+    bool had_lost_key; /* the target had, on every server that knew it */
 };
 
 /* True once it is done, refused or has failed. */

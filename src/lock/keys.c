@@ -52,10 +52,16 @@ char *keys_companion(const char *prefix, const char *lock, enum key_kind kind, c
     return key;
 }
 
+char *keys_common(const char *prefix, enum key_kind kind, const char *suffix)
+{
+    return xformat("%s\001%c%s", prefix, (char)kind, suffix);
+}
+
 struct keys keys_new(const char *prefix, const char *name)
 {
     char *lock = xformat("%s%s", prefix, name);
-    return (struct keys){.lock = lock,
+    return (struct keys){.prefix = prefix,
+                         .lock = lock,
                          .state = keys_companion(prefix, lock, KEY_STATE, name),
                          .order = keys_companion(prefix, lock, KEY_ORDER, name),
                          .alive = keys_companion(prefix, lock, KEY_ALIVE, name)};

@@ -18,9 +18,11 @@ enum key_kind {
     KEY_ORDER = 'o',
     KEY_ALIVE = 'a',
     KEY_WAKE = 'b',
+    KEY_SIGHTING = 'i',
 };
 
 struct keys {
+    const char *prefix;
     char *lock;
     char *state;
     char *order;
@@ -32,6 +34,9 @@ void keys_free(struct keys *keys);
 
 /* A further companion. The caller frees it. */
 char *keys_companion(const char *prefix, const char *lock, enum key_kind kind, const char *suffix);
+
+/* A key that all locks of the prefix share. The caller frees it. */
+char *keys_common(const char *prefix, enum key_kind kind, const char *suffix);
 
 /* NULL if `name` can name a lock, else what is wrong with it. */
 const char *keys_check_name(const char *name, size_t length);

@@ -26,6 +26,8 @@ void lease_free(struct lease *lease)
     keys_free(&lease->keys);
     free(lease->wake_key);
     free(lease->next_wake_key);
+    free(lease->hold_id);
+    free(lease->hold_copy);
 }
 
 void lease_start_over(struct lease *lease)
@@ -55,7 +57,7 @@ struct request lease_request(const struct lease *lease, enum operation operation
     const struct caller caller = {
         .has_queue = operation != OPERATION_HOLD && !bids_alone,
         .server_time_us = ABSENT,
-        .server_uptime_s = ABSENT,
+        .enclosing = terms->enclosing,
         .id = lease->nonces.id,
         .token = lease_token(lease),
         .seq = lease->seq,
@@ -71,6 +73,13 @@ struct request lease_request(const struct lease *lease, enum operation operation
         .tick_field = terms->tick.period ? lease->tick_field : NULL,
         .tick_memory = terms->tick.period ? terms->tick.memory : ABSENT,
         .job = terms->tick.period ? lease->job : ABSENT,
+        .shell_sum = lease->shell_sum,
+        .minute = terms->tick.period ? lease->minute : ABSENT,
+        .wants_memento = terms->tick.period && lease->wants_memento,
+        .has_started = lease->has_started,
+        .is_step = terms->is_step,
+        .hold = lease->hold_copy,
+        .target = lease->hold_id,
         .version = ABSENT,
         .is_scratch = terms->is_scratch,
     };
@@ -92,6 +101,15 @@ static bool may_reassert(const struct lease *lease, size_t server)
     return lease->client->servers[server].connection != lease->confirmations[server].connection;
 }
 
+static void note_hold(struct lease *lease, const struct reply *reply)
+{
+    free(lease->hold_id);
+    free(lease->hold_copy);
+    lease->hold_id = xstrdup(reply->target);
+    lease->hold_copy = reply->hold_copy ? xstrdup(reply->hold_copy) : NULL;
+    lease->is_borrowed = !reply->hold_copy;
+}
+
 static void note_confirmation(struct lease *lease, size_t i)
 {
     struct server *server = &lease->client->servers[i];
@@ -105,6 +123,8 @@ static void note_confirmation(struct lease *lease, size_t i)
     /* A single server's grant is its first confirmation. */
     lease->confirmations[i].expires = millis_max(reply->hold.expires, reply->acquire.expires);
     lease->is_revoked |= reply->hold.is_revoked;
+    if (lease->terms->is_step && reply->target)
+        note_hold(lease, reply);
 }
 
 void lease_begin(struct lease *lease)
@@ -124,6 +144,21 @@ void lease_begin(struct lease *lease)
         if (!has_confirmed)
             client->servers[i].state = SERVER_PENDING;
     }
+}
+
+void lease_renew_by(struct lease *lease, millis at)
+{
+    for (size_t i = 0; i < lease->client->count; i++)
+        lease->confirmations[i].renew_at = millis_min(lease->confirmations[i].renew_at, at);
+}
+
+void lease_note_start(struct lease *lease, const struct moment *now)
+{
+    lease->has_started = true;
+    client_note_start(lease->client);
+    /* The nodes that have lost the tick wait for this report, before they remember the tick. */
+    if (lease->terms->tick.period)
+        lease_renew_by(lease, now->time + FIRST_REPORT);
 }
 
 static bool is_renewal_due(const struct lease *lease, size_t i, struct moment *now)
@@ -158,10 +193,9 @@ void lease_step(struct lease *lease, struct moment *now)
     for (size_t i = 0; i < client->count; i++)
         note_confirmation(lease, i);
     lease->confirmed_at = millis_max(lease->confirmed_at, client->rules->confirmed_at(lease));
+    if (lease->is_lost && !was_lost)
+        lease_renew_by(lease, now->time + 2 * QUICK_RENEWAL);
     for (size_t i = 0; i < client->count; i++) {
-        millis *renew_at = &lease->confirmations[i].renew_at;
-        if (lease->is_lost && !was_lost)
-            *renew_at = millis_min(*renew_at, now->time + 2 * QUICK_RENEWAL);
         lease->is_taken |= lease->is_lost && client->servers[i].reply.hold.is_taken;
         if (is_renewal_due(lease, i, now))
             renew(lease, i, now);
@@ -214,6 +248,7 @@ static struct request compose_release(void *context, size_t server, const struct
     request.wake_keys = (struct texts){&lease->next_wake_key, lease->next_wake_key != NULL};
     request.release = (struct release_request){.expires = lease->confirmations[server].expires,
                                                .may_reassert = may_reassert(lease, server),
+                                               .was_terminated = lease->was_terminated,
                                                .output = lease->output};
     return request;
 }

@@ -16,13 +16,17 @@ struct terms {
     const char *enclosing; /* the run ids of the wrappers around us, or NULL */
     millis ttl;
     millis min_hold;
-    millis min_uptime;
-    millis min_promoted_for; /* the same for a new master after a failover */
+    millis least_age; /* of a server that grants; see script/lib/youth.lua */
+    millis least_age_with_past;
     struct tick tick;
     int64_t retries; /* ABSENT without --retry */
+    millis retry_delay;
+    millis splay;
     int64_t limit;
     int64_t sequence; /* ABSENT without --sequence */
     bool is_shared;
+    bool is_urgent;
+    bool is_step;  /* of --within: `token` is that of the hold */
     bool is_extra; /* a lock of --lock */
     bool reclaims_expired;
     bool is_scratch; /* leave nothing behind */
@@ -47,13 +51,17 @@ struct lease {
     const struct terms *terms;
     const struct origin *origin; /* one without a program is --acquire's */
     struct run *run;             /* the grant fills in fence, slot and attempt */
-    int64_t job;                 /* see struct caller */
+    int64_t job;                 /* this and the next three: see struct caller */
+    int64_t shell_sum;
+    int64_t minute;
+    bool wants_memento;
     struct nonces nonces;
     struct keys keys;
     char tick_field[64];
     char *wake_key;      /* set once we mean to wait in the queue */
     char *next_wake_key; /* of the waiter that was next at our grant, or NULL */
     const char *output;  /* for the release to keep, or NULL */
+    bool was_terminated; /* with lease_release(): see struct release_request */
     bool gives_up_tick;  /* with lease_abandon(): see struct withdraw_request */
     int64_t seq;
     struct quorum *quorum; /* what the rules of a quorum remember; NULL for one server */
@@ -62,7 +70,11 @@ struct lease {
     millis granted_at;   /* 0 until then */
     millis confirmed_at; /* the lease runs from here */
     struct confirmation confirmations[MAX_SERVERS];
+    char *hold_id; /* for a step: the id of its hold, and a copy of that */
+    char *hold_copy;
+    bool is_borrowed;   /* a step under a running wrapper, whose lease covers it */
     bool is_collecting; /* see struct caller */
+    bool has_started;
     bool is_lost;
     bool is_taken; /* lost, and known to be somebody else's */
     bool is_revoked;
@@ -86,6 +98,12 @@ void lease_ask(struct lease *lease, struct question question, const struct momen
 
 /* Starts the lease, from the replies that granted it. */
 void lease_begin(struct lease *lease);
+
+/* Brings the next renewal forward to `at`. */
+void lease_renew_by(struct lease *lease, millis at);
+
+/* Call this once the command has started, or the token is handed over. */
+void lease_note_start(struct lease *lease, const struct moment *now);
 
 /* Takes in the answers to renewals, sends those that are due, and sees to repairs. */
 void lease_step(struct lease *lease, struct moment *now);

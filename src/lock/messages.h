@@ -1,12 +1,13 @@
 /* What we ask the script, and what it answers.
  *
- * This file is the one definition of both sides: script/messages.awk reads it, and gives the codec and
- * the script the same names. So keep to one member a line. An operation's structs are named after
- * its file in script/ops/. A member that is NULL, false or ABSENT is nil in Lua, and the other way
- * round.
+ * This file is the one definition of both sides: script/messages.awk reads it, and gives the codec
+ * and the script the same names. So keep to one member a line. An operation's structs are named
+ * after its file in script/ops/. A member that is NULL, false or ABSENT is nil in Lua, and the
+ * other way round.
  */
 #pragma once
 
+#include "lock/inspection.h"
 #include "lock/keys.h"
 #include "lock/record.h"
 
@@ -25,6 +26,10 @@
 /* In milliseconds: how long a tentative claim lasts, and a place in the queue without a new bid. */
 #define CLAIM_LIFE 2000
 #define PLACE_LIFE 2800
+/* How soon a holder with a tick reports that its command has started. */
+#define FIRST_REPORT 250
+/* How late a due run may start, unless --grace says otherwise. */
+#define USUAL_GRACE 300000
 
 /* Of several refusals, the last in this order is the one to report. */
 enum verdict {
@@ -34,6 +39,7 @@ enum verdict {
     VERDICT_YES,
     VERDICT_YOUNG,
     VERDICT_CONTENDED,
+    VERDICT_YIELDING, /* the job last failed on the caller's host, so others may ask first */
     VERDICT_NO,
     VERDICT_BUSY,
     VERDICT_SKIPPED,
@@ -52,6 +58,14 @@ struct texts {
     size_t count;
 };
 
+/* What is known of a server's present life; see script/lib/youth.lua. */
+struct sighting {
+    int64_t identity;  /* 0 if nothing is known */
+    millis first_seen; /* by the server's clock */
+    bool has_past; /* there is evidence of an earlier life, whose leases it may have forgotten */
+    bool is_shard; /* of a cluster, so other locks may be on other servers */
+};
+
 /* Who is asking. Whoever only looks or repairs has no id, and sends just the members before that.
  */
 struct caller {
@@ -59,12 +73,13 @@ struct caller {
     bool has_queue; /* declare the queue's keys; while its slot migrates, a cluster refuses that */
     bool has_server_facts;
     int64_t server_time_us;
-    int64_t server_uptime_s;
-    const char *server_id;
+    const char *server_info;
+    struct sighting sighting;
     const char *tick_field;
     const char *id;
     const char *token;
-    int64_t seq; /* grows with each new question, so that a late request can be told */
+    const char *enclosing; /* the ids of the runs and steps around us */
+    int64_t seq;           /* grows with each new question, so that a late request can be told */
     enum holder_kind kind;
     struct origin origin;
     struct run run;
@@ -73,16 +88,22 @@ struct caller {
     millis min_hold;
     int64_t limit;
     millis tick_memory;
-    int64_t job;        /* with a tick: a checksum of the user and the command */
+    int64_t job;       /* with a tick: a checksum of the user and the command */
+    int64_t shell_sum; /* with -c: a checksum of its string */
+    int64_t minute;    /* with a tick: in which the call began, by its node's clock */
+    bool wants_memento;
+    bool has_started;   /* its command has */
+    bool is_step;       /* of --within; its requests go to step.lua */
+    const char *hold;   /* for a step: a copy of its hold, in case Redis forgets that */
     bool is_extra;      /* a lock of --lock, which keeps no history of the run */
     bool is_collecting; /* the run has yet to get further locks */
     bool is_scratch;    /* leave nothing behind */
-    const char *target; /* for the second half of an errand, as the first has found them */
-    int64_t version;
+    const char *target; /* the holder that an errand or a step has found */
+    int64_t version;    /* for the second half of an errand, as the first has found it */
+    bool is_confirmed;  /* enough servers have said yes to that half */
 };
 
 struct acquire_request {
-    const char *enclosing;   /* the ids of the runs around us */
     const char *wake_key;    /* to wait in the queue */
     const char *standby_key; /* to stand by */
     int64_t ticket;
@@ -91,15 +112,22 @@ struct acquire_request {
     bool may_skip_paused; /* or if the lock is paused */
     bool was_waiting;     /* so it may still run a tick that others have skipped */
     bool is_late;         /* for its tick */
+    bool only_looks;      /* for a memento of a tick that the caller has lost */
     bool reclaims_expired;
     int64_t retries;
+    millis retry_delay;
+    millis retry_yield;  /* how much longer the host that failed waits */
+    millis tick_yield;   /* the same before a new tick; ABSENT once the caller has waited */
+    const char *after;   /* the jobs of --after that have yet to succeed, one a line */
+    const char *memento; /* what this node remembers of the job */
     const char *schedule;
     const char *zone; /* in which this node reads the schedule */
+    millis due;
     millis next_due;
+    millis splay;
     millis wall_clock;
-    int64_t min_uptime_s;
-    millis promoted_for; /* how long the server has been master, if it took over from another */
-    millis min_promoted_for;
+    millis least_age; /* of a server that grants */
+    millis least_age_with_past;
 };
 
 struct acquire_reply {
@@ -113,17 +141,21 @@ struct acquire_reply {
     char *next_wake_key;  /* with a grant: who is likely to be woken by the release */
     struct holder holder; /* or the pause */
     int64_t holder_count;
-    bool is_collecting; /* that holder waits for further locks */
-    int64_t sequence;   /* the highest that has started, if it is above ours */
-    int64_t limit;      /* the holders', if it differs from ours */
-    millis now;         /* the server's clock, if it is too far from ours */
-    bool is_first_tick; /* to a late bid: no earlier one is on record */
-    bool has_namesake;  /* another job on this host has the tick */
+    int64_t sequence;         /* the highest that has started, if it is above ours */
+    int64_t limit;            /* the holders', if it differs from ours */
+    millis now;               /* the server's clock, if it is too far from ours */
+    bool has_namesake;        /* another job on this host has the tick */
+    bool has_failed_for_good; /* the tick had, before the call began */
+    bool is_tick_from_memory; /* Redis knows of the tick only from the caller's memento */
+    bool is_pause_news;       /* this is the first tick that a doubtful pause skips */
+    bool is_first_use;        /* with a grant: no run has started under this name yet */
+    struct conflict conflict; /* with a grant */
 };
 
 struct hold_request {
     bool is_renewal;
     bool may_reassert;
+    bool watches_replicas;
     int64_t displaces; /* the fence of a rival that is known to be a leftover */
 };
 
@@ -133,12 +165,14 @@ struct hold_reply {
     bool is_held_up; /* to a caller that is collecting: a new bid would be paused or superseded */
     bool is_taken;   /* with a refusal: somebody else has the lock */
     int64_t rival_fence;
+    bool is_deserted; /* the server has had replicas, and none keeps up */
 };
 
 struct release_request {
     millis expires; /* as this server last confirmed; 0 for never */
     bool may_reassert;
-    const char *output; /* to keep; opaque to the script */
+    bool was_terminated; /* a SIGTERM from outside kept the run from succeeding */
+    const char *output;  /* to keep; opaque to the script */
 };
 
 struct withdraw_request {
@@ -152,7 +186,9 @@ struct token_request {
 };
 
 struct token_reply {
-    struct holder holder; /* a running wrapper that has this token */
+    struct holder holder; /* a running wrapper that has this token, or a hold with running steps */
+    bool had_lost_key;
+    int64_t step_code; /* the status of a step that has failed */
 };
 
 struct revoke_request {
@@ -162,38 +198,6 @@ struct revoke_request {
 
 struct revoke_reply {
     struct holder holder; /* one that has yet to let go */
-};
-
-struct inspect_request {
-    int64_t run_count;
-    bool wants_output;
-};
-
-struct inspect_reply {
-    bool is_unreadable; /* then the rest is of no use */
-    bool is_newer_layout;
-    bool is_known;
-    millis now;
-    struct holders holders;
-    struct records runs;
-    struct records successes; /* the last, unless it is the newest run */
-    struct records outputs;   /* of the latest run that kept any, and the latest such failure */
-    int64_t waiters;          /* in the queue */
-    struct waiters waiting;
-    struct holder pause;   /* the latest; its `expires_in` is 0 once it has ended */
-    int64_t pause_version; /* 0 if there was none */
-    int64_t forgotten;     /* the version of the latest --forget, or 0 */
-    bool has_ticks;
-    char *schedule;
-    char *zone;
-    millis next_due;
-    millis schedule_age;
-    int64_t unrun_tick;  /* the latest that was asked for while the lock was busy */
-    millis unrun_for;    /* since the first such request after a grant */
-    millis given_up_ago; /* since the last that was skipped, or gave up */
-    int64_t skipped_ticks;
-    char *sure_for; /* in a quorum: the lifetime of the server in which it was last repaired */
-    int64_t over;   /* in a quorum: all holders with a lower fence have ended */
 };
 
 struct pause_request {
@@ -211,6 +215,10 @@ struct sync_reply {
     char *summary;
     char *epoch; /* if it is unsure */
     millis now;
+};
+
+struct restore_request {
+    const char *memento;
 };
 
 /* Not for the script: blocks until somebody pushes to the key, or the time is up. */
@@ -231,6 +239,9 @@ enum operation {
     OPERATION_FORGET,
     OPERATION_SYNC,
     OPERATION_WAKE,
+    OPERATION_RESTORE,
+    OPERATION_SIGHTING,
+    OPERATION_STEP, /* only names the script for a step's requests */
     OPERATION_SLEEP,
     OPERATION_COUNT,
 };
@@ -238,6 +249,7 @@ enum operation {
 struct request {
     enum operation operation;
     const struct keys *keys;
+    const char *common_key; /* instead of `keys`: one that all locks of the prefix share */
     struct texts wake_keys; /* to declare */
     bool is_read_only;      /* needs Redis 7 */
     struct caller caller;
@@ -251,6 +263,7 @@ struct request {
         struct inspect_request inspect;
         struct pause_request pause;
         struct sync_request sync;
+        struct restore_request restore;
         struct sleep_request sleep;
     };
 };
@@ -261,8 +274,18 @@ struct reply {
     char *server; /* in a quorum, what tells this server from the others */
     bool is_unsure;
     struct texts wake_keys; /* that the request had not declared, and so has left to the caller */
-    char *target;           /* from the first half of an errand */
+    char *target;           /* from the first half of an errand, or a step's bid */
     int64_t version;
+    bool needs_confirmation; /* the errand must ask once more */
+    char *hold_copy;         /* see `hold` in struct caller */
+    struct sighting sighting;
+    bool should_share;         /* that sighting, with all locks and nodes */
+    bool is_past_callers_word; /* only the caller knew of the server's earlier life */
+    char *memento;             /* see script/lib/mementos.lua */
+    int64_t memento_rank;      /* a higher one replaces a lower one */
+    millis memento_life;
+    bool is_memento_early; /* it is true only once the caller's command has started */
+    bool had_forgotten;    /* the caller's memento was needed */
     struct acquire_reply acquire;
     struct hold_reply hold;
     struct token_reply token;

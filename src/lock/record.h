@@ -57,6 +57,7 @@ struct run {
     millis waited;
     int64_t sequence;
     bool shared;
+    bool urgent;
 };
 
 /* An entry in the history. */
@@ -73,9 +74,12 @@ struct holder {
     struct run run;
     enum holder_kind kind;
     millis expires_in;
-    millis silent_for; /* since the last renewal */
-    char *value;       /* the start of another program's value */
-    char *digest;      /* a hash of all of that value */
+    millis silent_for;  /* since the last renewal */
+    char *value;        /* the start of another program's value */
+    char *digest;       /* a hash of all of that value */
+    bool is_no_string;  /* that key is of another type */
+    bool is_collecting; /* it waits for further locks, and has not started */
+    int64_t steps;      /* of --within, that may be running */
 };
 
 /* Somebody who waits for the lock, or stands by. */

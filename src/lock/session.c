@@ -42,30 +42,31 @@ static void ask_for_assurance(struct command *command, const struct request *req
     command->replica_timeout = millis_min(millis_min(most, spare), link_first_timeout(link));
 }
 
-static int64_t if_told(int64_t number)
-{
-    return number < 0 ? ABSENT : number;
-}
-
 static void tell_facts(struct caller *caller, const struct facts *facts)
 {
     const bool are_known = facts && facts->are_known;
     caller->has_server_facts = are_known;
-    caller->server_time_us = are_known ? if_told(facts_time_us(facts)) : ABSENT;
-    caller->server_uptime_s = are_known ? if_told(facts_uptime_s(facts)) : ABSENT;
-    caller->server_id = are_known && *facts->run_id ? facts->run_id : NULL;
+    caller->server_time_us = are_known ? millis_max(facts_time_us(facts), ABSENT) : ABSENT;
+    caller->server_info = are_known ? facts_info(facts) : NULL;
 }
 
 void session_send(struct link *link, struct request request, uint64_t tag)
 {
     const struct facts *facts = link_facts(link);
     tell_facts(&request.caller, facts);
-    const bool is_bid = request.operation == OPERATION_ACQUIRE;
-    if (is_bid && link_promoted_at(link) != NEVER_PROMOTED)
-        request.acquire.promoted_for = millis_max(clock_now() - link_promoted_at(link), 0);
+    /* Sentinels and clusters vouch for their masters. Behind an endpoint, nobody does. */
+    if (request.operation == OPERATION_HOLD)
+        request.hold.watches_replicas =
+            request.caller.via == ABSENT && link_url(link)->topology == TOPOLOGY_SERVER;
     struct command command = codec_encode(&request);
-    command.is_perishable = is_bid || (facts && request.operation != OPERATION_SLEEP);
+    /* A bid has ages and the node's time in it, so it must not wait for a new connection. */
+    command.is_perishable =
+        request.operation == OPERATION_ACQUIRE || (facts && request.operation != OPERATION_SLEEP);
     ask_for_assurance(&command, &request, link);
+    if (request.common_key) {
+        command.key = request.common_key;
+        command.is_detour = true;
+    }
     /* The tag also tells how to decode the reply. */
     command.tag = tag * OPERATION_COUNT + request.operation;
     link_send(link, &command);
@@ -140,6 +141,8 @@ struct event session_decode(struct link *link, enum operation operation, struct 
     /* The script may have dated a lease by our reckoning of its clock, which lags. */
     if (link_facts(link))
         event.sent_at -= link_facts(link)->time_error;
+    if (event.reply.hold.is_deserted)
+        link_reconnect(link);
     if (event.reply.verdict == VERDICT_NEEDS_FACTS) {
         link_want_facts(link);
         event.fault.kind = FAULT_REROUTED;
@@ -178,21 +181,22 @@ void session_deliver(struct session *session)
 
 void session_run(struct session *sessions, size_t count, const struct task *task)
 {
-    struct link **links = xcalloc(count * MAX_SERVERS, sizeof(struct link *));
-    size_t link_count = 0;
-    for (const struct session *session = sessions; session < sessions + count; session++)
-        for (size_t i = 0; i < session->client.count; i++)
-            links[link_count++] = session->links[i];
     for (;;) {
         for (size_t i = 0; i < count; i++)
             session_deliver(&sessions[i]);
         struct moment now = session_now();
         if (task->step(task->context, &now))
-            break;
+            return;
+        count = task->session_count ? *task->session_count : count;
+        assert(count <= MAX_SESSIONS);
+        struct link *links[MAX_SESSIONS * MAX_SERVERS];
+        size_t link_count = 0;
+        for (const struct session *session = sessions; session < sessions + count; session++)
+            for (size_t i = 0; i < session->client.count; i++)
+                links[link_count++] = session->links[i];
         if (loop_wait(links, link_count, task->attend ? task->fd : -1, now.wake_at) && task->attend)
             task->attend(task->context);
     }
-    free(links);
 }
 
 struct moment session_now(void)

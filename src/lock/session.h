@@ -4,6 +4,12 @@
 #include "lock/client.h"
 #include "redis/link.h"
 
+enum {
+    /* In one loop: one for each of a run's locks, one for --after, and one for the node's memory.
+     */
+    MAX_SESSIONS = 11
+};
+
 /* One link to each server, for one lock. It must not be moved. */
 struct session {
     struct client client;
@@ -32,6 +38,7 @@ struct task {
     bool (*step)(void *context, struct moment *now); /* true once the task is done */
     void (*attend)(void *context);                   /* NULL, or called when `fd` is readable */
     int fd;
+    const size_t *session_count; /* NULL, unless a step may open further sessions */
 };
 
 /* The one loop: hands responses to the clients, takes a step, and waits for the network. */

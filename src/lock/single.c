@@ -47,7 +47,7 @@ static bool step_bid(struct claim *claim, struct moment *now)
     if (!client_step(client, now))
         return false;
     /* The process exits after its last bid, so it must first finish waking the next waiter. */
-    if (client->result == RESULT_REFUSED && claim->request.is_last && client->servers->is_waking &&
+    if (client->result == RESULT_REFUSED && claim->request.is_last && client->servers->chores &&
         !moment_reached(now, client->stops_waiting_at + UNATTENDED_LINGER))
         return false;
     if (reply->acquire.ticket > 0)

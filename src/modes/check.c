@@ -34,7 +34,7 @@ static char *value_of(const struct settings *settings, enum option_id id)
         return xstrdup(settings->terms.prefix);
     const millis duration = id == OPT_TTL             ? settings->terms.ttl
                             : id == OPT_REDIS_TIMEOUT ? settings->redis_timeout
-                            : id == OPT_MIN_UPTIME    ? settings->terms.min_uptime
+                            : id == OPT_MIN_UPTIME    ? settings->terms.least_age
                                                       : ABSENT;
     return duration == ABSENT ? NULL : xstrdup(duration_show(duration).text);
 }

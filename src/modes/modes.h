@@ -1,14 +1,8 @@
 /* One function for each mode. Each returns the exit status. */
 #pragma once
 
+#include "base/exit.h"
 #include "cli/settings.h"
-
-enum {
-    EXIT_NOTHING_FOUND = 1,
-    /* These two are what monitoring systems expect of a check. */
-    EXIT_CRITICAL = 2,
-    EXIT_UNKNOWN = 3,
-};
 
 int mode_run(const struct settings *settings);
 

@@ -7,6 +7,8 @@
 #include "output/phrase.h"
 #include "run/driver.h"
 
+#include <sysexits.h>
+
 static bool seems_dead(const struct holder *holder)
 {
     const millis ttl = holder->silent_for + holder->expires_in;
@@ -34,6 +36,12 @@ static bool plan(struct change *change)
         change->status = catalog_tell_unreadable(view);
         return false;
     }
+    if (holders->count && holders->all->is_no_string) {
+        message_error(
+            "not revoked: the key is not a string, so it is no lock; check --prefix and the name");
+        change->status = EX_USAGE;
+        return false;
+    }
     if (holders->count) {
         message_notice("revoking: %s", phrase_holders(holders->all, (int64_t)holders->count).text);
         revoke.digest = holders->all[0].digest;
@@ -53,8 +61,15 @@ static bool plan(struct change *change)
 
 static void conclude(struct change *change)
 {
-    if (change->errand.state != ERRAND_NEW && !change->view->holders.count)
+    const struct holders *holders = &change->view->holders;
+    bool has_idle_hold = false;
+    for (size_t i = 0; i < holders->count; i++)
+        has_idle_hold |= holders->all[i].kind == HELD_BY_ACQUIRE && holders->all[i].steps <= 0;
+    if (change->errand.state != ERRAND_NEW && !holders->count)
         message_notice("not held; a tick that has failed will not be retried");
+    else if (has_idle_hold)
+        message_notice("freed the lock, but stopped nothing: it was held by --acquire, and no step "
+                       "was running --within it");
 }
 
 const struct change_kind revocation = {.looks_first = true,

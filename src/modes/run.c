@@ -1,4 +1,5 @@
 /* Running a command: what comes before the fork, and after the keeper. */
+#include "base/duration.h"
 #include "job/command.h"
 #include "job/front.h"
 #include "job/linux.h"
@@ -11,10 +12,17 @@
 #include "run/supervisor.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sysexits.h>
 #include <unistd.h>
+
+/* What the front and the keeper share of one attempt. */
+struct attempt {
+    struct run run;
+    struct attempt_result result;
+};
 
 /* Set before the fork, so that each process has its own copy. */
 static struct origin origin;
@@ -33,6 +41,12 @@ static int refuse(const struct settings *settings, struct run *run, int status, 
     run->exit_code = status;
     report(settings, run);
     return status;
+}
+
+static int refuse_for_errno(const struct settings *settings, struct run *run)
+{
+    return refuse(settings, run, EX_OSERR,
+                  xformat("cannot start the command: %s", strerror(errno)));
 }
 
 static int stand_in_for_keeper(const struct settings *settings, const struct shared_state *shared,
@@ -54,6 +68,60 @@ static int stand_in_for_keeper(const struct settings *settings, const struct sha
     return EXITED(EXIT_LOST);
 }
 
+/* Forks a keeper for the run in `attempt`, and returns how the call would end with it, as a status
+ * from wait(). `earlier` is the status of the caller's last attempt, which stands if this keeper
+ * starts no other. */
+static int keep(const struct applicant *applicant, struct shared_state *shared, int earlier)
+{
+    const struct settings *settings = applicant->settings;
+    struct attempt *attempt = (struct attempt *)shared->notes;
+    struct front front;
+    const pid_t keeper =
+        front_fork(&front, shared, deadline_grace(settings->terms.ttl, settings->kill_after));
+    if (keeper < 0)
+        return EXITED(refuse_for_errno(settings, applicant->run));
+    if (keeper == 0) {
+        attempt->result = driver_run_command(applicant, shared);
+        if (applicant->retries_since && !attempt->result.has_worked && !WIFSIGNALED(shared->status))
+            shared->status = earlier;
+        else
+            report(settings, applicant->run);
+        shared->stage = STAGE_DONE;
+        _Exit(EXIT_SUCCESS);
+    }
+    if (!front_watch(&front)) {
+        supervisor_tell_of_survivors();
+        front_await_survivors(&front);
+    }
+    return shared->stage == STAGE_DONE ? shared->status
+                                       : stand_in_for_keeper(settings, shared, applicant->run);
+}
+
+/* Each attempt has a keeper of its own. */
+static int make_attempts(struct applicant *applicant, struct shared_state *shared)
+{
+    const struct settings *settings = applicant->settings;
+    struct attempt *attempt = (struct attempt *)shared->notes;
+    const millis began_at = clock_now();
+    int status = keep(applicant, shared, 0);
+    for (int64_t retries = 0; attempt->result.wants_retry && retries < settings->terms.retries &&
+                              !shared->ending_signal && shared_reset(shared);
+         retries++) {
+        message_notice("attempt %" PRId64 " of %" PRId64 " ended with status %" PRId64
+                       "; the next is in %s, on any node",
+                       attempt->run.attempt, settings->terms.retries + 1, attempt->run.exit_code,
+                       duration_show(settings->terms.retry_delay).text);
+        *attempt = (struct attempt){.run = driver_new_run(settings)};
+        applicant->nonces = driver_new_nonces();
+        applicant->retries_since = began_at;
+        status = keep(applicant, shared, status);
+    }
+    /* The keeper has died, so another must run the hook. */
+    if (shared->stage != STAGE_DONE && settings->on_failure && shared_reset(shared))
+        keep(applicant, shared, status);
+    return status;
+}
+
 int mode_run(const struct settings *settings)
 {
     origin = driver_origin(settings, getpid());
@@ -63,34 +131,21 @@ int mode_run(const struct settings *settings)
     signals_take_over();
     char *cause = NULL;
     const int status = command_check(*settings->arguments.command, &cause);
-    if (status)
-        return refuse(settings, &first, status, cause);
+    if (status) {
+        /* The keeper still tells Redis of a tick that cannot run, and runs the hook. */
+        message_error("%s", cause);
+        free(cause);
+        first.exit_code = status;
+    }
     const char *obstacle = linux_obstacle();
     if (obstacle)
         return refuse(settings, &first, EX_OSERR, xstrdup(obstacle));
-
-    /* Before the fork, after which each library that is used must be paged in again. */
-    const struct nonces nonces = driver_new_nonces();
-    struct front front;
-    struct shared_state *shared = shared_new(sizeof first);
-    struct run *run = shared ? (struct run *)shared->notes : NULL;
-    if (run)
-        *run = first;
-    const millis grace = deadline_grace(settings->terms.ttl, settings->kill_after);
-    const pid_t keeper = run ? front_fork(&front, shared, grace) : -1;
-    if (keeper < 0)
-        return refuse(settings, &first, EX_OSERR,
-                      xformat("cannot start the command: %s", strerror(errno)));
-    if (keeper == 0) {
-        driver_run_command(settings, shared, &origin, &nonces, run);
-        report(settings, run);
-        shared->stage = STAGE_DONE;
-        _Exit(EXIT_SUCCESS);
-    }
-    if (!front_watch(&front)) {
-        supervisor_tell_of_survivors();
-        front_await_survivors(&front);
-    }
-    front_exit(shared->stage == STAGE_DONE ? shared->status
-                                           : stand_in_for_keeper(settings, shared, run));
+    struct shared_state *shared = shared_new(sizeof(struct attempt));
+    if (!shared)
+        return refuse_for_errno(settings, &first);
+    struct attempt *attempt = (struct attempt *)shared->notes;
+    attempt->run = first;
+    /* The nonces are made before the fork, after which each library must be paged in again. */
+    front_exit(make_attempts(
+        &(struct applicant){settings, &origin, driver_new_nonces(), .run = &attempt->run}, shared));
 }

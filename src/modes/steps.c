@@ -25,7 +25,7 @@ int mode_acquire(const struct settings *settings)
         return EX_OSERR;
     }
     const int status = driver_acquire(
-        &(struct applicant){settings, &origin, driver_new_nonces(), &run}, signal_fd);
+        &(struct applicant){settings, &origin, driver_new_nonces(), .run = &run}, signal_fd);
     if (settings->report)
         report_write(settings->report, settings->terms.name, &origin, &run);
     if (WIFSIGNALED(status))
@@ -38,11 +38,23 @@ static bool plan(struct change *change)
     const bool renews = change->settings->arguments.mode == MODE_RENEW;
     change->lock.lease.run->exit_code = change->settings->exit_code;
     change->errand.request = (struct request){.operation = OPERATION_TOKEN, .token.renews = renews};
+    /* A release waits until the steps of --within are dead. */
+    change->errand.waits = !renews;
     return true;
 }
 
 static void conclude(struct change *change)
 {
+    if (change->errand.state == ERRAND_DONE && change->errand.had_lost_key) {
+        message_error("the lock was lost before this release: its key was deleted or taken over");
+        change->status = EXIT_LOST;
+        return;
+    }
+    if (change_reply(change)->verdict == VERDICT_NESTED) {
+        message_error("--release waits for the lock's steps to end, so it cannot be inside one");
+        change->status = EX_USAGE;
+        return;
+    }
     if (change->errand.state == ERRAND_DONE) {
         message_step("%s", change->errand.request.token.renews ? "renewed" : "released");
         return;

@@ -58,6 +58,7 @@ json_t *json_of_run(const char *name, const struct origin *origin, const struct 
     json_object_set_new(json, "waited_ms", json_of_number(run->waited));
     json_object_set_new(json, "note", json_of_text(origin->note));
     json_object_set_new(json, "shared", json_boolean(run->shared));
+    json_object_set_new(json, "urgent", json_boolean(run->urgent));
     json_object_set_new(json, "sequence", json_of_number(run->sequence));
     return json;
 }
@@ -67,9 +68,20 @@ json_t *json_of_record(const char *name, const struct record *record)
     return record ? json_of_run(name, &record->origin, &record->run) : json_null();
 }
 
+#define FORMAT (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6))
+
+char *json_line(json_t *json)
+{
+    char *text = allocated(json_dumps(json, FORMAT));
+    char *line = xformat("%s\n", text);
+    free(text);
+    json_decref(json);
+    return line;
+}
+
 void json_print(json_t *json, FILE *file)
 {
-    json_dumpf(json, file, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    json_dumpf(json, file, FORMAT);
     fputc('\n', file);
     json_decref(json);
 }

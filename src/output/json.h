@@ -19,5 +19,6 @@ json_t *json_of_time(millis time);
 /* A NUL must follow the bytes. */
 json_t *json_of_bytes(const char *bytes, size_t size);
 
-/* Writes a line of pure ASCII, and frees `json`. */
+/* These make a line of pure ASCII, and free `json`. The caller frees the line. */
+char *json_line(json_t *json);
 void json_print(json_t *json, FILE *file);

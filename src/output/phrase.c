@@ -126,3 +126,15 @@ struct phrase phrase_run(const struct record *record)
           duration_show(record->run.duration).text);
     return with_note(phrase, &record->origin);
 }
+
+struct phrase phrase_conflict(const struct conflict *conflict)
+{
+    struct phrase phrase;
+    format_into(
+        phrase.text, sizeof phrase.text,
+        "%s has '%s' (%s) and %s has '%s' (%s), whose due times differ, so the job runs twice",
+        conflict->host, phrase_or_dash(conflict->schedule), phrase_or_dash(conflict->zone),
+        phrase_or_dash(conflict->other_host), phrase_or_dash(conflict->other_schedule),
+        phrase_or_dash(conflict->other_zone));
+    return phrase;
+}

@@ -1,7 +1,7 @@
 /* Holders and runs in words, for messages and tables. */
 #pragma once
 
-#include "lock/record.h"
+#include "lock/messages.h"
 
 struct phrase {
     char text[1024];
@@ -18,6 +18,9 @@ struct phrase phrase_pause(const struct holder *pause);
 
 /* "web-3, pid 4121, for 12m (standby)" */
 struct phrase phrase_waiter(const struct waiter *waiter);
+
+/* "web-1 has '0 3 * * *' (UTC0) and web-2 has '0 4 * * *' (UTC0), so the job runs twice" */
+struct phrase phrase_conflict(const struct conflict *conflict);
 
 /* Why a lock's state cannot be read, and the remedy. */
 struct phrase phrase_unreadable(bool is_newer_layout);

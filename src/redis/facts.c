@@ -52,8 +52,9 @@ void facts_take_time(struct facts *facts, const redisReply *time, millis asked_a
 
 void facts_take_info(struct facts *facts, const redisReply *info)
 {
-    static const char *const kept[] = {"run_id", "master_replid2", "aof_enabled",
-                                       "rdb_last_load_keys_loaded"};
+    static const char *const kept[] = {"run_id",      "redis_mode",
+                                       "server_mode", "master_replid2",
+                                       "aof_enabled", "rdb_last_load_keys_loaded"};
     *facts->info = '\0';
     for (size_t i = 0; i < COUNT(kept); i++) {
         const char *value = reply_info_field(info, kept[i]);

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 enum {
-    FACTS_INFO_SIZE = 320
+    FACTS_INFO_SIZE = 512
 };
 
 /* Starts out zeroed. */

@@ -56,7 +56,9 @@ static bool keep_held(struct collection *collection, struct moment *now)
         if (!is_gone && !moment_reached(now, lease_deadline(lease) - grace))
             continue;
         /* A run that may still wait starts over after an outage. */
-        const bool has_time = !is_gone && now->time < lease->asked_at + lock->wait.limits.wait;
+        const bool has_time =
+            !is_gone && now->time < lease->asked_at + millis_max(lock->wait.limits.wait,
+                                                                 lock->wait.limits.patience);
         collection->lost = has_time ? NULL : lock;
         leave(collection, has_time, now);
         return false;
@@ -68,18 +70,44 @@ static bool may_deadlock(const struct collection *collection, const struct lock 
 {
     const struct answer *answer = lock_answer(next);
     return collection->held && strcmp(next->terms.name, collection->order[0]->terms.name) < 0 &&
-           answer->verdict == VERDICT_BUSY && answer->details.is_collecting;
+           answer->verdict == VERDICT_BUSY && answer->details.holder.is_collecting;
 }
 
 static void finish(struct collection *collection, const struct moment *now)
 {
     const struct lease *own = &collection->locks->lease;
     own->run->started = now->wall;
-    if (collection->order[collection->count - 1] != collection->locks)
+    if (collection->complete_at)
         own->run->waited = now->time - own->asked_at;
+    collection->state = COLLECTION_HELD;
+}
+
+/* While a run collects, its sequence does not count, and health does not take it for started. So if
+ * NAME was granted before another lock, its server must hear of the change before the job starts.
+ */
+static void complete(struct collection *collection, const struct moment *now)
+{
+    struct lease *own = &collection->locks->lease;
+    collection->complete_at = own->is_collecting ? now->time : 0;
     for (size_t i = 0; i < collection->count; i++)
         collection->locks[i].lease.is_collecting = false;
-    collection->state = COLLECTION_HELD;
+    if (collection->complete_at) {
+        lease_renew_by(own, now->time + 1);
+        collection->state = COLLECTION_CONFIRMING;
+    } else {
+        finish(collection, now);
+    }
+}
+
+/* False if it has to wait. */
+static bool confirm(struct collection *collection, struct moment *now)
+{
+    if (!keep_held(collection, now))
+        return true;
+    if (collection->locks->lease.confirmed_at <= collection->complete_at)
+        return false;
+    finish(collection, now);
+    return true;
 }
 
 /* False if it has to wait. */
@@ -99,7 +127,7 @@ static bool take_next(struct collection *collection, struct moment *now)
     } else {
         client_guard_lease(next->lease.client, next->terms.ttl);
         if (++collection->held == collection->count)
-            finish(collection, now);
+            complete(collection, now);
     }
     return true;
 }
@@ -128,6 +156,8 @@ bool collection_step(struct collection *collection, struct moment *now)
             begin(collection, now);
         else if (collection->state == COLLECTION_TAKING)
             goes_on = take_next(collection, now);
+        else if (collection->state == COLLECTION_CONFIRMING)
+            goes_on = confirm(collection, now);
         else if (collection->state == COLLECTION_LEAVING)
             goes_on = finish_leaving(collection, now);
         else

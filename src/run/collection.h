@@ -16,6 +16,7 @@ enum {
 enum collection_state {
     COLLECTION_NEW,
     COLLECTION_TAKING,
+    COLLECTION_CONFIRMING, /* tells NAME's server that the run is about to start */
     COLLECTION_LEAVING,
     COLLECTION_HELD,
     COLLECTION_REFUSED, /* nothing is held */
@@ -28,7 +29,8 @@ struct collection {
 
     enum collection_state state;
     struct lock *order[MAX_LOCKS];
-    size_t held; /* how many, from the start of `order` */
+    size_t held;        /* how many, from the start of `order` */
+    millis complete_at; /* when the last lock was granted */
     bool will_start_over;
     bool is_in_order;
     struct lock *refused; /* the one that ended the attempt; NULL if it was called off */

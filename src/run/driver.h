@@ -12,12 +12,19 @@ struct run driver_new_run(const struct settings *settings);
 
 struct nonces driver_new_nonces(void);
 
-/* Makes this process the keeper. Leaves the outcome in `run`, and the status in `shared`. */
-void driver_run_command(const struct settings *settings, struct shared_state *shared,
-                        const struct origin *origin, const struct nonces *nonces, struct run *run);
+struct attempt_result {
+    bool has_worked; /* the command was started */
+    bool wants_retry;
+};
 
-/* Takes the lock, and prints its token. A fatal signal on `signal_fd` ends the wait. Leaves the
- * outcome in the applicant's run, and returns how to end, as a status from wait(). */
+/* Makes this process the keeper, for one attempt. Leaves the outcome in the applicant's run, and
+ * the status in `shared`. */
+struct attempt_result driver_run_command(const struct applicant *applicant,
+                                         struct shared_state *shared);
+
+/* Takes the lock, and prints its token. A fatal signal on `signal_fd` ends the wait, and so does
+ * the end of our caller. Leaves the outcome in the applicant's run, and returns how to end, as a
+ * status from wait(). */
 int driver_acquire(const struct applicant *applicant, int signal_fd);
 
 struct change_result {

@@ -1,6 +1,7 @@
 #include "run/keeper.h"
 
 #include "lock/session.h"
+#include "output/json.h"
 #include "output/message.h"
 #include "output/remedy.h"
 #include "run/variables.h"
@@ -20,7 +21,11 @@ void keeper_init(struct keeper *keeper, const struct keeper_setup *setup)
     *keeper = (struct keeper){
         .setup = *setup,
         .run = setup->applicant.run,
-        .collection = {.locks = setup->locks, .count = 1 + settings->other_lock_count}};
+        .collection = {.locks = setup->locks, .count = 1 + settings->other_lock_count},
+        .progress = {settings, setup->notebook ? setup->notebook->place : NULL,
+                     setup->applicant.retries_since != 0},
+        .memory = {setup->notebook, settings, setup->spare},
+        .prerequisites.settings = settings};
     for (size_t i = 0; i < keeper->collection.count; i++) {
         const struct terms terms =
             i ? lock_extra_terms(&settings->terms, settings->other_locks[i - 1]) : settings->terms;
@@ -28,6 +33,16 @@ void keeper_init(struct keeper *keeper, const struct keeper_setup *setup)
     }
     if (!setup->hand_over)
         supervisor_init(&keeper->supervisor, settings, setup->job);
+    if (keeper->run->exit_code != ABSENT) {
+        keeper->state = keeper->run->outcome ? KEEPER_DONE : KEEPER_REPORTING;
+        return;
+    }
+    if (settings->after_count && !setup->applicant.retries_since) {
+        keeper->prerequisites.client = setup->spare.open(setup->spare.context);
+        setup->locks->wait.prerequisites = &keeper->prerequisites;
+    }
+    if (!settings->terms.is_step)
+        memory_recall(&keeper->memory, setup->locks, keeper->collection.count);
     message_step("asking for the lock");
 }
 
@@ -47,6 +62,20 @@ static void conclude(struct keeper *keeper, enum outcome outcome, int status)
     *keeper->setup.status = status;
     keeper->run->exit_code = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     keeper->run->outcome = outcome;
+}
+
+/* Health, or the hold of a step, must hear of a command that cannot be executed. */
+static enum keeper_state report(struct keeper *keeper, struct moment *now)
+{
+    struct lock *lock = own_lock(keeper);
+    if (lock->terms.tick.period || lock->terms.is_step) {
+        if (!lock->lease.seq)
+            claim_report_unstartable(&lock->wait.claim, now->time + lock->wait.limits.outage, now);
+        if (!client_step(lock->lease.client, now))
+            return KEEPER_REPORTING;
+    }
+    conclude(keeper, OUTCOME_NOT_STARTED, EXITED((int)keeper->run->exit_code));
+    return KEEPER_DONE;
 }
 
 /* Getting the locks. */
@@ -85,10 +114,14 @@ static void conclude_refusal(struct keeper *keeper, const struct lock *lock)
     const struct answer *answer = lock_answer(lock);
     const enum verdict verdict = answer->verdict;
     message_set_subject(lock->terms.name);
-    progress_tell_refusal(lock);
+    progress_tell_refusal(&keeper->progress, lock);
     if (verdict < COUNT(conflicts) && conflicts[verdict]) {
+        const struct settings *settings = keeper->setup.applicant.settings;
         conclude(keeper, conflicts[verdict],
-                 EXITED(keeper->setup.applicant.settings->conflict_status));
+                 EXITED(answer->details.has_failed_for_good ? settings->failed_tick_status
+                                                            : settings->conflict_status));
+    } else if (verdict == VERDICT_NO && lock->terms.is_step) {
+        conclude(keeper, OUTCOME_LOST, EXITED(EXIT_LOST));
     } else if (verdict == VERDICT_NESTED || verdict == VERDICT_OTHER_LIMIT) {
         conclude(keeper, OUTCOME_NOT_STARTED, EXITED(EX_USAGE));
     } else {
@@ -134,7 +167,7 @@ static enum keeper_state collect(struct keeper *keeper, struct moment *now)
     message_set_nonblocking(true);
     message_step("acquired, with fence %" PRId64 ", slot %" PRId64 ", attempt %" PRId64,
                  keeper->run->fence, keeper->run->slot, keeper->run->attempt);
-    progress_tell_grant(own_lock(keeper));
+    progress_tell_grant(&keeper->progress, own_lock(keeper));
     if (!keeper->setup.hand_over)
         return KEEPER_STARTING;
     client_linger(own_lock(keeper)->lease.client, now);
@@ -162,9 +195,14 @@ static enum keeper_state give_back(struct keeper *keeper, struct moment *now)
     return KEEPER_DONE;
 }
 
+static bool step_memory(struct keeper *keeper, struct moment *now)
+{
+    return memory_step(&keeper->memory, own_lock(keeper), keeper->collection.count, now);
+}
+
 static bool are_repaired(struct keeper *keeper, struct moment *now)
 {
-    bool is_done = true;
+    bool is_done = step_memory(keeper, now) || keeper->called_off_by;
     for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
         is_done &= lease_step_repair(&lock->lease, now);
     return is_done;
@@ -202,17 +240,30 @@ static enum keeper_state hand_over(struct keeper *keeper, struct moment *now)
         keeper->start_error = errno;
         return begin_giving_back(keeper, now);
     }
+    lease_note_start(&own_lock(keeper)->lease, now);
     conclude(keeper, OUTCOME_SUCCEEDED, EXITED(0));
     return KEEPER_DONE;
 }
 
 /* A run. */
 
+/* A step under a running wrapper has no lease of its own to keep. */
+static struct lock *end_of_leases(const struct keeper *keeper)
+{
+    return own_lock(keeper)->lease.is_borrowed ? own_lock(keeper) : end_of_locks(keeper);
+}
+
+static void renew(struct keeper *keeper, struct moment *now)
+{
+    for (struct lock *lock = own_lock(keeper); lock < end_of_leases(keeper); lock++)
+        lease_step(&lock->lease, now);
+}
+
 /* What the job must go by: the worst that can be said of any of its leases. */
 static struct lease_news news_of(const struct keeper *keeper)
 {
     struct lease_news news = {.deadline = FOREVER};
-    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++) {
+    for (struct lock *lock = own_lock(keeper); lock < end_of_leases(keeper); lock++) {
         news.deadline = millis_min(news.deadline, lease_deadline(&lock->lease));
         news.is_lost |= lock->lease.is_lost;
         news.is_revoked |= lock->lease.is_revoked;
@@ -232,6 +283,9 @@ static enum keeper_state start(struct keeper *keeper, struct moment *now)
         supervisor_start(&keeper->supervisor, variables.all, news_of(keeper).deadline, now->time);
     keeper->start_error = has_started ? 0 : errno;
     variables_free(&variables);
+    if (has_started && !keeper->setup.job.shared->exec_error)
+        for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
+            lease_note_start(&lock->lease, now);
     return has_started ? KEEPER_WORKING : begin_giving_back(keeper, now);
 }
 
@@ -248,15 +302,18 @@ static const struct lease *weakest_lease(const struct keeper *keeper)
 
 static enum keeper_state begin_release(struct keeper *keeper, const struct moment *now)
 {
+    if (own_lock(keeper)->lease.is_borrowed)
+        return KEEPER_DONE;
     const struct lease *weakest = keeper->weakest = weakest_lease(keeper);
     keeper->lapse = remedy_for_lapse(weakest);
     if (weakest->terms->is_extra)
         format_into(keeper->lapse.text, sizeof keeper->lapse.text, "--lock %s: %s",
                     weakest->terms->name, remedy_for_lapse(weakest).text);
-    /* Once the lease has run out, a release only serves the history. */
+    /* A run that Redis does not hear from within its lease counts as vanished, and may be rerun. */
+    const struct settings *settings = keeper->setup.applicant.settings;
     const millis lease_left = weakest->confirmed_at + weakest->terms->ttl - now->time;
     const millis timeout =
-        millis_min(session_timeout(keeper->setup.applicant.settings->redis_timeout),
+        millis_min(settings->has_redis_timeout ? session_timeout(settings->redis_timeout) : FOREVER,
                    keeper->run->outcome == OUTCOME_LOST ? SECOND : millis_max(lease_left, SECOND));
     keeper->releases_until = now->time + timeout;
     for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++) {
@@ -267,10 +324,45 @@ static enum keeper_state begin_release(struct keeper *keeper, const struct momen
     return KEEPER_RELEASING_EXTRAS;
 }
 
+/* --on-failure is for all but success and the ordinary refusals. */
+static void start_hook_if_due(struct keeper *keeper, millis now)
+{
+    static const bool is_fine[OUTCOME_COUNT] = {[OUTCOME_SUCCEEDED] = true,
+                                                [OUTCOME_BUSY] = true,
+                                                [OUTCOME_PAUSED] = true,
+                                                [OUTCOME_ALREADY_RAN] = true,
+                                                [OUTCOME_SUPERSEDED] = true};
+    const struct settings *settings = keeper->setup.applicant.settings;
+    if (!settings->on_failure || keeper->setup.hand_over || keeper->has_started_hook ||
+        is_fine[keeper->run->outcome])
+        return;
+    keeper->has_started_hook = true;
+    struct variables variables = variables_new(settings, &own_lock(keeper)->lease);
+    char *record =
+        json_line(json_of_run(settings->terms.name, keeper->setup.applicant.origin, keeper->run));
+    hook_watch_start(&keeper->hook, keeper->setup.job,
+                     &(struct hook){settings->on_failure, record, variables.all}, now);
+    free(record);
+    variables_free(&variables);
+}
+
+bool keeper_step_hook(struct keeper *keeper, struct moment *now)
+{
+    start_hook_if_due(keeper, now->time);
+    return !keeper->has_started_hook || !hook_watch_step(&keeper->hook, now);
+}
+
+static enum keeper_state hook(struct keeper *keeper, struct moment *now)
+{
+    if (keeper_step_hook(keeper, now))
+        return begin_release(keeper, now);
+    renew(keeper, now);
+    return KEEPER_HOOK;
+}
+
 static enum keeper_state work(struct keeper *keeper, struct moment *now)
 {
-    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
-        lease_step(&lock->lease, now);
+    renew(keeper, now);
     const struct lease_news news = news_of(keeper);
     if (supervisor_step(&keeper->supervisor, &news, now))
         return KEEPER_WORKING;
@@ -278,12 +370,13 @@ static enum keeper_state work(struct keeper *keeper, struct moment *now)
     keeper->has_worked = true;
     keeper->run->duration = ending.duration;
     own_lock(keeper)->lease.output = ending.output;
+    own_lock(keeper)->lease.was_terminated = ending.was_terminated;
     /* A run vanishes when the front dies, and then nobody gets an exit code. */
     if (ending.outcome == OUTCOME_VANISHED)
         keeper->run->outcome = ending.outcome;
     else
         conclude(keeper, ending.outcome, ending.status);
-    return begin_release(keeper, now);
+    return KEEPER_HOOK;
 }
 
 static void note_release(struct keeper *keeper, const struct lock *lock)
@@ -298,11 +391,25 @@ static void note_release(struct keeper *keeper, const struct lock *lock)
         keeper->unreleased = client_failure(client);
 }
 
+static bool was_asked_to_end(const struct keeper *keeper)
+{
+    return keeper->setup.job.look(keeper->setup.job.context).was_asked_to_end;
+}
+
+static bool step_release(struct keeper *keeper, const struct lock *lock, struct moment *now)
+{
+    /* Whoever has told us to end will not wait for a whole lease. */
+    millis *until = &lock->lease.client->question.until;
+    if (was_asked_to_end(keeper))
+        *until = millis_min(*until, now->time + lock->wait.limits.outage);
+    return client_step(lock->lease.client, now);
+}
+
 static enum keeper_state release_extras(struct keeper *keeper, struct moment *now)
 {
     bool is_done = true;
     for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
-        is_done &= !lock->terms.is_extra || client_step(lock->lease.client, now);
+        is_done &= !lock->terms.is_extra || step_release(keeper, lock, now);
     if (!is_done)
         return KEEPER_RELEASING_EXTRAS;
     for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
@@ -314,7 +421,7 @@ static enum keeper_state release_extras(struct keeper *keeper, struct moment *no
 
 static enum keeper_state release(struct keeper *keeper, struct moment *now)
 {
-    if (!client_step(own_lock(keeper)->lease.client, now))
+    if (!step_release(keeper, own_lock(keeper), now))
         return KEEPER_RELEASING;
     note_release(keeper, own_lock(keeper));
     return keeper->unreleased.reason ? KEEPER_DONE : KEEPER_REPAIRING;
@@ -329,8 +436,10 @@ bool keeper_step(struct keeper *keeper, struct moment *now)
         bool needs_new_step;
     } states[KEEPER_DONE + 1] = {
         [KEEPER_COLLECTING] = {collect, false},
+        [KEEPER_REPORTING] = {report, false},
         [KEEPER_STARTING] = {start, true},
         [KEEPER_WORKING] = {work, true},
+        [KEEPER_HOOK] = {hook, false},
         [KEEPER_RELEASING_EXTRAS] = {release_extras, false},
         [KEEPER_RELEASING] = {release, false},
         [KEEPER_HEARING_OUT] = {hear_out, false},
@@ -342,6 +451,7 @@ bool keeper_step(struct keeper *keeper, struct moment *now)
     while (keeper->state != KEEPER_DONE) {
         const enum keeper_state before = keeper->state;
         keeper->state = states[before].step(keeper, now);
+        step_memory(keeper, now);
         if (keeper->state == before)
             return false;
         if (states[keeper->state].needs_new_step) {
@@ -376,8 +486,20 @@ void keeper_finish(struct keeper *keeper)
                       remedy_for_failure(&keeper->unreleased).text);
 }
 
+bool keeper_wants_retry(const struct keeper *keeper, millis now)
+{
+    const struct lock *lock = own_lock(keeper);
+    const enum outcome outcome = keeper->run->outcome;
+    return keeper->has_worked &&
+           (outcome == OUTCOME_FAILED || outcome == OUTCOME_TIMED_OUT || outcome == OUTCOME_LOST) &&
+           keeper->run->attempt <= lock->terms.retries && !was_asked_to_end(keeper) &&
+           now < lock->lease.asked_at + keeper->setup.applicant.settings->standby;
+}
+
 void keeper_free(struct keeper *keeper)
 {
+    memory_free(&keeper->memory);
+    prerequisites_free(&keeper->prerequisites);
     for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
         lock_free(lock);
 }

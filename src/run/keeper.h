@@ -7,23 +7,28 @@
 
 #include "output/phrase.h"
 #include "run/collection.h"
+#include "run/hook_watch.h"
+#include "run/memory.h"
 #include "run/progress.h"
 #include "run/supervisor.h"
 
-/* A run:      COLLECTING, STARTING, WORKING, RELEASING_EXTRAS, RELEASING, REPAIRING, DONE.
+/* A run:      COLLECTING, STARTING, WORKING, (HOOK,) RELEASING_EXTRAS, RELEASING, REPAIRING, DONE.
  * --acquire:  COLLECTING, HEARING_OUT, SPREADING, HANDING_OVER, DONE.
- * Until the job has started or the token is handed over, any state may lead to GIVING_BACK. */
+ * Until the job has started or the token is handed over, any state may lead to GIVING_BACK.
+ * A run whose command cannot be executed has only REPORTING. */
 enum keeper_state {
     KEEPER_COLLECTING,
+    KEEPER_REPORTING,
     KEEPER_STARTING,
     KEEPER_WORKING,
+    KEEPER_HOOK,             /* --on-failure runs, under the lock */
     KEEPER_RELEASING_EXTRAS, /* the locks of --lock */
     KEEPER_RELEASING,        /* NAME, last, so that its record can say if another was lost */
     KEEPER_HEARING_OUT,      /* slow servers, since no renewal will reach them later */
     KEEPER_SPREADING,        /* the grant, to servers that have missed it */
     KEEPER_HANDING_OVER,
     KEEPER_GIVING_BACK, /* the locks unused, and the tick with them */
-    KEEPER_REPAIRING,   /* lets repairs that are under way finish */
+    KEEPER_REPAIRING,   /* lets repairs finish, and the memory put back what Redis forgot */
     KEEPER_DONE,
 };
 
@@ -31,6 +36,8 @@ struct keeper_setup {
     struct applicant applicant;
     struct lock *locks;                /* room for NAME and those of --lock */
     struct client *clients[MAX_LOCKS]; /* one for each of them */
+    struct spare spare;                /* for --after, and for the memory */
+    const struct notebook *notebook;   /* or NULL */
     _Atomic int *status;               /* receives how the process is to end, as from wait() */
     struct job_control job;            /* for a run */
     /* For --acquire instead: gives the caller the token. False with errno. */
@@ -45,17 +52,23 @@ struct keeper {
     struct collection collection;
     struct supervisor supervisor;
     struct progress progress;
+    struct memory memory;
+    struct prerequisites prerequisites;
+    struct hook_watch hook;
 
     enum keeper_state state;
     int called_off_by; /* a signal, or 0 */
     int start_error;   /* the errno for which the job or the hand-over failed, or 0 */
-    bool has_worked;   /* the job has started and ended */
+    bool has_started_hook;
+    bool has_worked; /* the job has started and ended */
     millis releases_until;
     const struct lease *weakest; /* when the job ended */
     struct phrase lapse;         /* what had become of that lease */
     struct failure unreleased;   /* why Redis did not confirm a release, if it has a reason */
 };
 
+/* A run that comes with an exit code has a command that cannot be executed. One that comes with an
+ * outcome too is over, and only its hook is left to run. */
 void keeper_init(struct keeper *keeper, const struct keeper_setup *setup);
 
 /* True once it is done. The run then has its outcome and exit code. */
@@ -67,5 +80,11 @@ void keeper_call_off(struct keeper *keeper, int signal);
 /* After the last step. Waits until the caller has taken the job's output, and says how the job
  * ended. */
 void keeper_finish(struct keeper *keeper);
+
+/* After that: runs the hook of --on-failure, if it is still due. True once that is done. */
+bool keeper_step_hook(struct keeper *keeper, struct moment *now);
+
+/* After that: whether the caller is to ask for a further attempt, with a new keeper. */
+bool keeper_wants_retry(const struct keeper *keeper, millis now);
 
 void keeper_free(struct keeper *keeper);

@@ -2,6 +2,8 @@
 
 #include "lock/session.h"
 
+#define LONGEST_PATIENCE (15 * MINUTE)
+
 struct run lock_new_run(const struct terms *terms, millis now)
 {
     struct run run = run_unknown();
@@ -12,6 +14,7 @@ struct run lock_new_run(const struct terms *terms, millis now)
     run.waited = 0;
     run.sequence = terms->sequence;
     run.shared = terms->is_shared;
+    run.urgent = terms->is_urgent;
     return run;
 }
 
@@ -22,8 +25,9 @@ struct terms lock_extra_terms(const struct terms *own, const char *name)
                           .token = own->token,
                           .enclosing = own->enclosing,
                           .ttl = own->ttl,
-                          .min_uptime = own->min_uptime,
-                          .min_promoted_for = own->min_promoted_for,
+                          .least_age = own->least_age,
+                          .least_age_with_past = own->least_age_with_past,
+                          .is_urgent = own->is_urgent,
                           .retries = ABSENT,
                           .limit = 1,
                           .sequence = ABSENT,
@@ -41,19 +45,53 @@ static uint32_t add_to_checksum(uint32_t sum, const char *word)
 }
 
 /* Only 16 bits, so that it gives nothing away of a secret among the arguments. */
-static int64_t job_checksum(const struct origin *origin, char *const *command)
+static int64_t checksum(const char *first, char *const *others)
 {
-    uint32_t sum = add_to_checksum(2166136261U, origin->user ? origin->user : "");
-    for (; command && *command; command++)
-        sum = add_to_checksum(sum, *command);
+    uint32_t sum = add_to_checksum(2166136261U, first ? first : "");
+    for (; others && *others; others++)
+        sum = add_to_checksum(sum, *others);
     return (sum >> 16 ^ sum) & UINT16_MAX;
+}
+
+/* A tick that nobody runs is a lost night, so a call with one outwaits an outage. */
+static millis patience_for_tick(const struct settings *settings, millis tick_left)
+{
+    const bool is_attended = settings->has_redis_timeout || settings->is_on_terminal;
+    return is_attended || !settings->terms.tick.period ? 0
+                                                       : millis_min(tick_left, LONGEST_PATIENCE);
+}
+
+static struct wait_limits limits_for(const struct applicant *applicant, struct claim *claim)
+{
+    const struct settings *settings = applicant->settings;
+    const struct terms *own = &settings->terms;
+    const bool is_extra = claim->lease->terms->is_extra;
+    const millis tick_left = millis_max(own->tick.ends_at - settings->began_at, 0);
+    const millis splay = millis_min(own->splay, tick_left / 2);
+    const millis delay = splay && !applicant->retries_since ? claim_jitter(claim, 0, splay) : 0;
+    const millis wait = millis_max(settings->wait ? settings->wait + delay : 0, splay);
+    const millis outage = session_timeout(settings->redis_timeout);
+    const millis asked_to_stay = millis_max(wait, settings->has_standby ? settings->standby : 0);
+    const bool is_long_tick = own->tick.ends_at - own->tick.begins_at >= MINUTE;
+    return (struct wait_limits){
+        .delay = is_extra ? 0 : delay,
+        .wait = wait,
+        .standby = is_extra ? 0 : settings->standby,
+        .after = settings->wait ? wait : tick_left,
+        .patience = applicant->retries_since
+                        ? settings->standby
+                        : millis_max(asked_to_stay, patience_for_tick(settings, tick_left)),
+        .yield = is_long_tick && !is_extra ? LONGEST_YIELD : 0,
+        .outage = outage,
+        .last_request = (settings->redis_timeout - outage) / 4,
+    };
 }
 
 void lock_init(struct lock *lock, const struct applicant *applicant, const struct terms *terms,
                struct client *client)
 {
     const struct settings *settings = applicant->settings;
-    const millis outage = session_timeout(settings->redis_timeout);
+    const char *shell_string = settings->arguments.shell_string;
     *lock = (struct lock){
         .terms = *terms,
         .extra_run = run_unknown(),
@@ -61,14 +99,15 @@ void lock_init(struct lock *lock, const struct applicant *applicant, const struc
                   .terms = &lock->terms,
                   .origin = applicant->origin,
                   .run = terms->is_extra ? &lock->extra_run : applicant->run,
-                  .job = job_checksum(applicant->origin, settings->arguments.command),
-                  .nonces = applicant->nonces},
-        .wait = {.limits = {.wait = settings->wait,
-                            .standby = terms->is_extra ? 0 : settings->standby,
-                            .outage = outage,
-                            .last_request = (settings->redis_timeout - outage) / 4},
-                 .claim.lease = &lock->lease},
+                  .job = checksum(applicant->origin->user, settings->arguments.command),
+                  .shell_sum = shell_string ? checksum(shell_string, NULL) : ABSENT,
+                  .minute = settings->began_at / MINUTE,
+                  .nonces = applicant->nonces,
+                  .asked_at = applicant->retries_since},
+        .wait.claim.lease = &lock->lease,
     };
+    lock->extra_run.urgent = terms->is_urgent;
+    lock->wait.limits = limits_for(applicant, &lock->wait.claim);
     lease_init(&lock->lease);
 }
 

@@ -10,6 +10,8 @@ struct applicant {
     const struct origin *origin;
     struct nonces nonces;
     struct run *run;
+    millis retries_since; /* for a caller's later attempts: when the call began, by clock_now(); or
+                             0 */
 };
 
 /* It must not be moved. */

@@ -91,8 +91,8 @@ struct rehearsal rehearsal_run(const struct settings *settings)
         actor->run = driver_new_run(settings);
         connect_session(&actor->session, settings);
         lock_init(&actor->lock,
-                  &(struct applicant){settings, &origin, driver_new_nonces(), &actor->run}, &terms,
-                  &actor->session.client);
+                  &(struct applicant){settings, &origin, driver_new_nonces(), .run = &actor->run},
+                  &terms, &actor->session.client);
     }
     struct actor *waiter = &actors[1];
     waiter->lock.wait.limits.wait = SCRATCH_TTL;

@@ -276,7 +276,8 @@ void supervisor_explain(const struct supervisor *supervisor, enum outcome outcom
         message_error("timed out: %s after --max-runtime %s%s", deed,
                       duration_show(settings->max_runtime).text, killing);
     else if (outcome == OUTCOME_REVOKED)
-        message_error("the lock was revoked; %s%s", deed, killing);
+        message_error("the lock was %s; %s%s",
+                      settings->terms.is_step ? "released or revoked" : "revoked", deed, killing);
     else if (outcome == OUTCOME_VANISHED)
         message_error("the wrapper was killed; %s%s", deed, killing);
     else if (outcome == OUTCOME_LOST && supervisor->plan.reason != STOP_LOST)

@@ -3,14 +3,11 @@
  * job_control` shows. It reads no clock, and does no I/O apart from its messages. */
 #pragma once
 
+#include "base/exit.h"
 #include "cli/settings.h"
 #include "job/control.h"
 #include "lock/record.h"
 #include "run/starvation.h"
-
-enum {
-    EXIT_TIMED_OUT = 124
-};
 
 struct lease_news {
     millis deadline; /* by which the job must be dead */

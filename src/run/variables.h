@@ -4,8 +4,9 @@
 #include "cli/settings.h"
 
 struct variables {
-    char *all[8]; /* as in struct launch */
+    char *all[9]; /* as in struct launch */
 };
 
+/* The hook of --on-failure also gets the outcome, and lacks what a run without the lock lacks. */
 struct variables variables_new(const struct settings *settings, const struct lease *lease);
 void variables_free(struct variables *variables);

@@ -11,14 +11,20 @@ enum {
     GIVING_BACK = 500,
 };
 
+const char *wait_unmet(const struct wait *wait)
+{
+    return wait->prerequisites ? wait->prerequisites->unmet : NULL;
+}
+
 static void begin(struct wait *wait, const struct moment *now)
 {
     struct lease *lease = wait->claim.lease;
     const struct terms *terms = lease->terms;
     lease->asked_at = lease->asked_at ? lease->asked_at : now->time;
-    wait->answered_at = now->time;
-    wait->until = lease->asked_at + millis_max(wait->limits.wait, wait->limits.standby);
-    wait->give_up_at = millis_max(wait->until, now->time + wait->limits.outage);
+    wait->state = WAIT_SLEEPING;
+    wait->answered_at = wait->bid_at = millis_max(now->time, lease->asked_at + wait->limits.delay);
+    wait->until = lease->asked_at + wait->limits.patience;
+    wait->give_up_at = millis_max(wait->until, wait->bid_at + wait->limits.outage);
     if (wait->limits.wait && lease->client->rules->has_queue) {
         char *suffix = xformat("%s%s", lease->nonces.id, terms->is_shared ? SHARED_SUFFIX : "");
         lease->wake_key = keys_companion(terms->prefix, lease->keys.lock, KEY_WAKE, suffix);
@@ -41,7 +47,8 @@ static void leave(struct wait *wait, millis timeout, const struct moment *now)
         wait->state == WAIT_GRANTED ||
         (wait->claim.answer.verdict == VERDICT_BUSY && wait->state != WAIT_BIDDING);
     lease->gives_up_tick &= !wait->will_start_over;
-    const bool is_listed = wait->state == WAIT_SLEEPING || wait->state == WAIT_BLOCKING;
+    const bool is_listed =
+        wait->state == WAIT_SLEEPING || wait->state == WAIT_BLOCKING || wait->state == WAIT_LOOKING;
     const bool has_traces =
         (is_listed && wait->claim.answer.verdict) || claim_left_traces(&wait->claim);
     const bool hears_all = lease->client->rules->must_hear_all(&wait->claim);
@@ -51,21 +58,38 @@ static void leave(struct wait *wait, millis timeout, const struct moment *now)
     lease->run->fence = lease->run->slot = lease->run->attempt = ABSENT;
 }
 
+static void fail(struct wait *wait, struct failure failure, const struct moment *now)
+{
+    wait->claim.answer.verdict = VERDICT_NONE;
+    wait->claim.answer.failure = failure;
+    leave(wait, wait->limits.last_request, now);
+}
+
+static millis limit_of_waiting(const struct wait *wait)
+{
+    return wait_unmet(wait) ? wait->limits.after : wait->limits.wait;
+}
+
 static void bid(struct wait *wait, const struct moment *now)
 {
     const struct wait_limits *limits = &wait->limits;
     struct claim *claim = &wait->claim;
     const struct lease *lease = claim->lease;
-    if (lease->terms->tick.period && now->time - wait->answered_at > HOUR) {
-        claim->answer.verdict = VERDICT_NONE;
-        claim->answer.failure = failure_of(FAILURE_TICK_MAY_BE_FORGOTTEN);
-        leave(wait, limits->last_request, now);
+    const struct tick *tick = &lease->terms->tick;
+    if (tick->period && now->time - wait->answered_at > HOUR && now->wall >= tick->ends_at) {
+        fail(wait, failure_of(FAILURE_TICK_MAY_BE_FORGOTTEN), now);
         return;
     }
-    claim->request.wake_key = lease->wake_key;
-    claim->request.is_last = now->time >= lease->asked_at + limits->wait;
-    claim->request.standby_key =
-        now->time < lease->asked_at + limits->standby ? wait->standby_key : NULL;
+    struct acquire_request *request = &claim->request;
+    const millis standby_left = lease->asked_at + limits->standby - now->time;
+    request->after = wait_unmet(wait);
+    request->wake_key = request->after ? NULL : lease->wake_key;
+    request->is_last = now->time >= lease->asked_at + limit_of_waiting(wait);
+    request->standby_key = standby_left > 0 ? wait->standby_key : NULL;
+    request->only_looks = wait->has_lost_tick;
+    request->tick_yield = limits->yield && !wait->has_yielded ? limits->yield : ABSENT;
+    /* In a short tick, the attempts must still fit. */
+    request->retry_yield = millis_max(millis_min(LONGEST_YIELD, standby_left / 4), 0);
     /* We may have been suspended past our time, which is no fault of Redis's. */
     if (now->time >= wait->give_up_at)
         wait->give_up_at = now->time + millis_min(SECOND, limits->outage);
@@ -78,9 +102,9 @@ static bool outwaits_restart(struct wait *wait, millis now)
 {
     struct answer *answer = &wait->claim.answer;
     if (!wait->young_until)
-        wait->young_until =
-            now + 2 * (millis_max(wait->claim.lease->terms->min_uptime, answer->details.retry_in) +
-                       2 * SECOND);
+        wait->young_until = now + 2 * (millis_max(wait->claim.lease->terms->least_age_with_past,
+                                                  answer->details.retry_in) +
+                                       2 * SECOND);
     answer->failure = failure_of(FAILURE_RESTARTING);
     wait->give_up_at =
         millis_max(wait->until, now + answer->details.retry_in + wait->limits.outage);
@@ -98,18 +122,28 @@ static bool goes_on(struct wait *wait, millis now)
     wait->answered_at = now;
     if (verdict == VERDICT_YOUNG)
         return outwaits_restart(wait, now);
+    if (verdict == VERDICT_ALREADY_RAN) {
+        claim_free(claim);
+        wait->loss = claim->answer.details;
+        wait->has_lost_tick = true;
+        wait->give_up_at = now;
+        return claim->answer.details.retry_in != ABSENT;
+    }
 
     const bool stands_by = verdict == VERDICT_STANDBY;
-    wait->until = claim->lease->asked_at + (stands_by ? limits->standby : limits->wait);
+    wait->has_yielded |= verdict == VERDICT_YIELDING;
+    wait->until = claim->lease->asked_at + (stands_by ? limits->standby : limit_of_waiting(wait));
     /* The last bid may be as slow as this one, for example while a replica is awaited. */
     const millis last_bid = now - claim->round_began_at + SECOND;
-    wait->give_up_at = millis_max(wait->until, now) + millis_min(last_bid, limits->outage);
+    wait->give_up_at =
+        millis_max(millis_max(wait->until, now) + millis_min(last_bid, limits->outage),
+                   claim->lease->asked_at + limits->patience);
     claim->request.was_waiting |= verdict == VERDICT_BUSY;
     /* A pause skips a tick at once, but any other run may wait for its end. */
     const bool may_wait =
         verdict == VERDICT_BUSY || (verdict == VERDICT_PAUSED &&
                                     !claim->lease->terms->tick.period && !limits->skips_if_paused);
-    return stands_by || (may_wait && !claim->request.is_last);
+    return stands_by || verdict == VERDICT_YIELDING || (may_wait && !claim->request.is_last);
 }
 
 static struct request compose_sleep(void *context, size_t server, const struct moment *now)
@@ -128,16 +162,22 @@ static void begin_sleep(struct wait *wait, const struct moment *now)
     const enum verdict verdict = claim->answer.verdict;
     const millis retry_in = claim->answer.details.retry_in;
     const millis first_notice_at = claim->lease->asked_at + FIRST_NOTICE;
-    const bool can_be_woken =
-        claim->lease->client->rules->has_queue && verdict_is_obstacle(verdict);
+    /* These say how long to wait, and that may go beyond our limits. */
+    const bool is_told_to_wait =
+        verdict == VERDICT_YOUNG || verdict == VERDICT_YIELDING || verdict == VERDICT_ALREADY_RAN;
+    const bool can_be_woken = claim->lease->client->rules->has_queue &&
+                              verdict_is_obstacle(verdict) && !is_told_to_wait &&
+                              (verdict == VERDICT_STANDBY || claim->request.wake_key);
     /* The place in the queue has been running out since the bid, however late the reply came. */
     const millis elapsed = now->time - claim->round_began_at;
     millis span = can_be_woken || verdict == VERDICT_YOUNG
                       ? millis_max(claim_jitter(claim, SHORTEST_SLEEP, LONGEST_SLEEP) - elapsed, 0)
                       : claim_backoff(claim, 25, wait->bids);
     if (retry_in != ABSENT)
-        span = millis_min(span, retry_in + 1);
-    wait->bid_at = millis_min(now->time + span, verdict == VERDICT_YOUNG ? FOREVER : wait->until);
+        span =
+            is_told_to_wait && verdict != VERDICT_YOUNG ? retry_in : millis_min(span, retry_in + 1);
+    wait->bid_at =
+        millis_min(now->time + span, is_told_to_wait || !verdict ? FOREVER : wait->until);
     if ((verdict == VERDICT_BUSY || verdict == VERDICT_PAUSED) && now->time < first_notice_at)
         wait->bid_at = millis_min(wait->bid_at, first_notice_at);
 
@@ -150,6 +190,14 @@ static void begin_sleep(struct wait *wait, const struct moment *now)
 
 static void on_answer(struct wait *wait, const struct moment *now)
 {
+    if (wait->has_lost_tick) {
+        /* A further look changes nothing about the first answer, even if it fails. */
+        wait->loss.retry_in = wait->claim.answer.verdict == VERDICT_ALREADY_RAN
+                                  ? wait->claim.answer.details.retry_in
+                                  : ABSENT;
+        claim_free(&wait->claim);
+        wait->claim.answer = (struct answer){VERDICT_ALREADY_RAN, .details = wait->loss};
+    }
     const enum verdict verdict = wait->claim.answer.verdict;
     if (verdict == VERDICT_YES) {
         wait->state = WAIT_GRANTED;
@@ -174,6 +222,15 @@ static void stop_blocking(struct wait *wait, const struct moment *now)
     client_cancel(client);
 }
 
+/* Others may have known a young server for longer than we have. */
+static bool has_news_of_age(struct wait *wait)
+{
+    struct client *client = wait->claim.lease->client;
+    const bool has_news = client->has_shared_sighting;
+    client->has_shared_sighting = false;
+    return has_news && wait->claim.answer.verdict == VERDICT_YOUNG;
+}
+
 bool wait_step(struct wait *wait, struct moment *now)
 {
     struct client *client = wait->claim.lease->client;
@@ -183,7 +240,14 @@ bool wait_step(struct wait *wait, struct moment *now)
         switch (wait->state) {
         case WAIT_NEW:
             begin(wait, now);
-            bid(wait, now);
+            break;
+        case WAIT_LOOKING:
+            if (!prerequisites_step(wait->prerequisites, now))
+                return false;
+            if (wait->prerequisites->failure.reason)
+                fail(wait, wait->prerequisites->failure, now);
+            else
+                bid(wait, now);
             break;
         case WAIT_BIDDING:
             if (!claim_step(&wait->claim, now))
@@ -197,9 +261,12 @@ bool wait_step(struct wait *wait, struct moment *now)
             stop_blocking(wait, now);
             break;
         case WAIT_SLEEPING:
-            if (!moment_reached(now, wait->bid_at))
+            if (!has_news_of_age(wait) && !moment_reached(now, wait->bid_at))
                 return false;
-            bid(wait, now);
+            if (wait->prerequisites && !wait->has_lost_tick)
+                wait->state = WAIT_LOOKING;
+            else
+                bid(wait, now);
             break;
         case WAIT_LEAVING:
             if (!client_step(client, now))
@@ -229,7 +296,10 @@ void wait_start_over(struct wait *wait)
 {
     assert(wait->state == WAIT_REFUSED);
     wait_free(wait);
-    *wait = (struct wait){.limits = wait->limits, .claim.lease = wait->claim.lease};
+    *wait = (struct wait){.limits = wait->limits,
+                          .prerequisites = wait->prerequisites,
+                          .has_yielded = true,
+                          .claim.lease = wait->claim.lease};
     lease_start_over(wait->claim.lease);
 }
 

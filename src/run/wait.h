@@ -3,10 +3,16 @@
 #pragma once
 
 #include "lock/claim.h"
+#include "run/prerequisites.h"
 
+/* The first five count from the lease's `asked_at`. */
 struct wait_limits {
+    millis delay; /* before the first bid, for --splay */
     millis wait;
     millis standby;
+    millis after;         /* for the jobs of --after */
+    millis patience;      /* with a Redis that has not answered yet */
+    millis yield;         /* before a new tick, on the host where the job last failed */
     bool skips_if_paused; /* as a tick does, because the run has one on another lock */
     millis outage;        /* how long to keep trying a Redis that does not answer */
     millis last_request;  /* how long such a Redis then gets to hear that we have left */
@@ -14,6 +20,7 @@ struct wait_limits {
 
 enum wait_state {
     WAIT_NEW,
+    WAIT_LOOKING, /* at the jobs of --after */
     WAIT_BIDDING,
     WAIT_BLOCKING, /* on a wake key */
     WAIT_SLEEPING,
@@ -22,16 +29,20 @@ enum wait_state {
     WAIT_REFUSED, /* `claim.answer` says why */
 };
 
-/* Starts out zeroed, but for `limits` and `claim.lease`. The limits count from the lease's
- * `asked_at`, or from the first step if that is 0. */
+/* Starts out zeroed, but for `limits`, `prerequisites` and `claim.lease`. If the lease's `asked_at`
+ * is 0, the first step sets it. */
 struct wait {
     struct wait_limits limits;
+    struct prerequisites *prerequisites; /* or NULL */
     struct claim claim;
 
     enum wait_state state;
     bool has_news;        /* an answer has come, and we wait on; for the reader to clear */
     bool is_unclean;      /* Redis did not confirm that we have left */
     bool will_start_over; /* so leaving gives no tick up */
+    bool has_yielded;
+    bool has_lost_tick;        /* and only looks again, for a memento */
+    struct acquire_reply loss; /* what the first answer said of that; it owns nothing */
     unsigned bids;
     char *standby_key;
     millis until;       /* when we stop waiting, or standing by */
@@ -43,8 +54,13 @@ struct wait {
 
 enum {
     /* A waiter bids at this time after its start, so that its first notice is up to date. */
-    FIRST_NOTICE = 2000
+    FIRST_NOTICE = 2000,
+    /* How long the host that failed lets the others ask first. */
+    LONGEST_YIELD = 3000,
 };
+
+/* The jobs of --after that keep us waiting, one a line; or NULL. */
+const char *wait_unmet(const struct wait *wait);
 
 /* True once the lock is granted or refused. */
 bool wait_step(struct wait *wait, struct moment *now);

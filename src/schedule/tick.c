@@ -8,6 +8,7 @@
 
 /* A timer may fire a moment before its minute. */
 #define EARLY_START (5 * SECOND)
+#define NOTABLY_LATE (5 * MINUTE)
 /* From UTC-12 to UTC+14. */
 #define ZONE_SPREAD (26 * HOUR)
 
@@ -34,10 +35,29 @@ millis tick_memory(millis period)
     return period + 2 * HOUR + (period > HOUR ? ZONE_SPREAD + HOUR : 0);
 }
 
+/* The first instant of tick `number`, which is this tick or the next. A search, since summer time
+ * can make a tick longer or shorter. */
+static millis beginning_of(millis period, int64_t number, millis unix_time)
+{
+    if (period <= HOUR)
+        return number * period;
+    millis before = unix_time - period - 2 * HOUR;
+    millis within = unix_time + period + 2 * HOUR;
+    while (within - before > 1) {
+        const millis middle = before + (within - before) / 2;
+        *(tick_at(period, middle) < number ? &before : &within) = middle;
+    }
+    return within;
+}
+
 struct tick tick_of_period(millis period, millis unix_time)
 {
-    return (struct tick){
-        .period = period, .number = tick_at(period, unix_time), .memory = tick_memory(period)};
+    const int64_t number = tick_at(period, unix_time);
+    return (struct tick){.period = period,
+                         .number = number,
+                         .memory = tick_memory(period),
+                         .begins_at = beginning_of(period, number, unix_time),
+                         .ends_at = beginning_of(period, number + 1, unix_time)};
 }
 
 char *tick_of_schedule(const char *expression, millis unix_time, struct tick *tick)
@@ -57,8 +77,8 @@ char *tick_of_schedule(const char *expression, millis unix_time, struct tick *ti
     /* Until the next run is due, any late node still asks for this one. */
     tick->memory += due.next - due.last - MINUTE;
     tick->schedule = expression;
-    tick->due_at = due.last;
-    tick->next_due_at = due.next;
+    tick->ends_at = due.next;
+    tick->is_late = unix_time > due.last + NOTABLY_LATE;
     return NULL;
 }
 

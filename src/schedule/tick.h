@@ -13,8 +13,9 @@ struct tick {
     millis memory;        /* how long Redis must remember it */
     const char *schedule; /* the expression of --schedule as given, or NULL */
     const char *zone;     /* this node's, as zone_own_rule() gives it; or NULL */
-    millis due_at;        /* in Unix time; 0 without a schedule */
-    millis next_due_at;   /* likewise */
+    millis begins_at;     /* in Unix time; with a schedule, the due time */
+    millis ends_at;       /* when the next begins */
+    bool is_late;         /* the call began over five minutes after the due time */
 };
 
 /* Whether `period` divides a day, or is whole days. */

@@ -2,9 +2,9 @@
 # MODULE.NAME wherever the file has `local MODULE = require 'MODULE'`.
 
 function use(owner, name) {
-    # An operation uses its own part of a message. Other modules may use that of any operation.
+    # A module that has its own part of a message must keep to it. Others may use any part.
     if ((owner == "request" || owner == "reply") && !((owner "." name) in defined))
-        owner = (FILENAME ~ /ops\// ? module : "any") "_" owner
+        owner = ((module "_" owner) in members ? module : "any") "_" owner
     used[owner "." name] = FILENAME ":" FNR
 }
 

@@ -2,7 +2,7 @@
 
 SCRIPTS = $(BUILD)/script/scripts.h
 
-$(SCRIPTS): src/lock/record.h src/lock/messages.h src/script/embed \
+$(SCRIPTS): src/lock/record.h src/lock/inspection.h src/lock/messages.h src/script/embed \
 		$(wildcard src/script/*.* src/script/*/*.lua src/script/*/*/*.lua)
 	sh src/script/embed $(@D)
 

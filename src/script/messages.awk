@@ -5,9 +5,9 @@ BEGIN {
     header = out "/members.h"
 }
 
-# An origin or a run lends its members to the struct around it.
+# An origin, a run or a sighting lends its members to the struct around it.
 function take_member(type, name,    count, inner, i) {
-    if (type ~ /^struct_(origin|run)$/) {
+    if (type ~ /^struct_(origin|run|sighting)$/) {
         count = split(members[substr(type, 8)], inner, " ")
         for (i = 1; i <= count; i++)
             add_member(inner[i])

@@ -86,7 +86,7 @@ static void check_json(const struct view *view)
     char *line = NULL;
     size_t size = 0;
     FILE *stream = allocated(open_memstream(&line, &size));
-    const struct health health = health_of(view, 20000 * DAY, DEFAULT_GRACE);
+    const struct health health = health_of(view, 20000 * DAY, USUAL_GRACE);
     json_print(json_of_status(view, &health), stream);
     fclose(stream);
     for (size_t i = 0; i + 1 < size; i++)

@@ -50,12 +50,12 @@ static void add_pause(struct view *view, millis began, millis ended, millis now)
 
 static enum health_state state_of(const struct view *view, millis now)
 {
-    return health_of(view, now, DEFAULT_GRACE).state;
+    return health_of(view, now, USUAL_GRACE).state;
 }
 
 TEST(run_is_missed_only_after_the_grace)
 {
-    const millis now = NIGHT(2) + DEFAULT_GRACE;
+    const millis now = NIGHT(2) + USUAL_GRACE;
     struct view view = nightly(now);
     assert_int_equal(state_of(&view, now), HEALTH_OK);
     assert_int_equal(state_of(&view, now + 1), HEALTH_MISSED);
@@ -137,7 +137,7 @@ TEST(ask_is_stale_once_a_run_has_started_since_or_has_its_tick)
 {
     const millis now = NIGHT(1) + HOUR;
     struct view view = nightly(now);
-    view.asks = (struct view_asks){true, 7, DEFAULT_GRACE, ABSENT};
+    view.asks = (struct view_asks){true, 7, USUAL_GRACE, ABSENT};
     assert_int_equal(state_of(&view, now), HEALTH_OK);
     view.asks.first_ago++;
     assert_int_equal(state_of(&view, now), HEALTH_SKIPPED);

@@ -192,10 +192,10 @@ static void expect_tick(const char *expression, const char *now, const char *due
 {
     struct tick tick;
     EXPECT(!tick_of_schedule(expression, at(now), &tick), "%s", expression);
-    EXPECT(tick.due_at == at(due) && tick.next_due_at == at(next), "'%s' at %s", expression, now);
+    EXPECT(tick.begins_at == at(due) && tick.ends_at == at(next), "'%s' at %s", expression, now);
     assert_int_equal(tick.period, MINUTE);
-    assert_int_equal(tick.number, tick_at(MINUTE, tick.due_at));
-    assert_true(tick.memory >= tick.next_due_at - tick.due_at + 2 * HOUR);
+    assert_int_equal(tick.number, tick_at(MINUTE, tick.begins_at));
+    assert_true(tick.memory >= tick.ends_at - tick.begins_at + 2 * HOUR);
 }
 
 TEST(rare_dates_are_found_across_leap_years)

@@ -182,7 +182,7 @@ TEST(utc_and_rules_are_known_without_tzdata)
     move_to(BERLIN);
     struct tick tick;
     assert_null(tick_of_schedule("CRON_TZ=Etc/UTC 0 3 * * *", 20000 * DAY + 4 * HOUR, &tick));
-    assert_int_equal(tick.due_at, 20000 * DAY + 3 * HOUR);
+    assert_int_equal(tick.begins_at, 20000 * DAY + 3 * HOUR);
     unsetenv("TZDIR");
     move_to("Europe/Stockholm");
     assert_true(zone_own_is_known());

@@ -78,6 +78,12 @@ static enum verdict take_refusal(struct claim *claim)
     for (size_t i = 0; i < client->count && naming->holder_count < 0; i++)
         if (client->servers[i].reply.verdict)
             naming = &client->servers[i].reply.acquire;
+    /* Our memory is to blame only if no server knew of the tick by itself. */
+    for (size_t i = 0; i < client->count; i++) {
+        const struct reply *reply = &client->servers[i].reply;
+        deciding->acquire.is_tick_from_memory &=
+            reply->verdict != VERDICT_ALREADY_RAN || reply->acquire.is_tick_from_memory;
+    }
     const struct holder holder = naming->holder;
     naming->holder = deciding->acquire.holder;
     deciding->acquire.holder = holder;
@@ -140,16 +146,21 @@ static struct request compose_commit(void *lease, size_t server, const struct mo
 /* Commits the highest of the figures that the granting servers propose. */
 static void commit(struct claim *claim, const struct moment *now)
 {
-    const struct client *client = claim->lease->client;
-    struct acquire_reply grant = {.is_first_tick = true};
+    struct client *client = claim->lease->client;
+    struct acquire_reply grant = {0};
     for (size_t i = 0; i < client->count; i++) {
-        const struct reply *reply = &client->servers[i].reply;
+        struct reply *reply = &client->servers[i].reply;
         bid_of(claim)->has_claim_on[i] = reply->verdict == VERDICT_YES;
         if (reply->verdict == VERDICT_YES) {
             grant.fence = millis_max(grant.fence, reply->acquire.fence);
             grant.slot = millis_max(grant.slot, reply->acquire.slot);
             grant.attempt = millis_max(grant.attempt, reply->acquire.attempt);
-            grant.is_first_tick &= reply->acquire.is_first_tick;
+            grant.is_first_use |= reply->acquire.is_first_use;
+            grant.holder.run.tick = reply->acquire.holder.run.tick;
+            if (!grant.conflict.host) {
+                grant.conflict = reply->acquire.conflict;
+                reply->acquire.conflict = (struct conflict){0};
+            }
         }
     }
     claim_take_grant(claim, &grant, now);

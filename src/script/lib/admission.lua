@@ -17,7 +17,9 @@ end
 -- How many more like the caller there is room for. Holders admit only their own kind.
 function admission.vacancies(reclaims_expired)
     local holder = holders.first()
-    if not holder then
+    if not holder and holders.first_stranded() then
+        return 0
+    elseif not holder then
         return (not key.value or reclaims_expired and is_expired_stamp()) and caller.limit or 0
     elseif holder.shared ~= caller.shared or holder.limit ~= caller.limit then
         return 0
@@ -28,10 +30,11 @@ function admission.vacancies(reclaims_expired)
     return caller.limit - holders.count()
 end
 
--- Whether a running wrapper among `ids` holds the lock.
-function admission.is_held_by_any(ids)
-    for id in (ids or ''):gmatch('%x+') do
-        if (holders.find(id) or {}).kind == 'run' then
+-- Whether the caller is inside a run or a step that holds the lock.
+function admission.is_callers_already()
+    for id in (caller.enclosing or ''):gmatch('%x+') do
+        local holder = holders.find(id)
+        if holder and (holder.kind == 'run' or require('steps').are_running(holder)) then
             return true
         end
     end

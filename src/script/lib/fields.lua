@@ -39,7 +39,9 @@ local function holder(stored)
     return it and type(it.run) == 'string' and type(it.tick_field or '') == 'string' and
                with_numbers(it, it.fence, it.slot, it.limit, it.seq, it.started, it.renewed,
                             it.expires, it.kept_until, it.renewal or 0,
-                            not it.tick_field and 0 or it.attempt and it.tick_memory)
+                            it.ttl or 0, it.minute or 0,
+                            not it.tick_field and 0 or it.attempt and it.tick_memory) and
+               type(it.steps or {}) == 'table' and it
 end
 
 local function record(stored)
@@ -50,7 +52,7 @@ end
 local function tick(stored)
     local it = object(stored)
     return it and type(it.run) == 'string' and type(it.status) == 'string' and
-               with_numbers(it, it.attempt, it.forget, it.fence or 0, it.after or 0)
+               with_numbers(it, it.attempt, it.forget, it.fence or 0, it.after or 0, it.ended or 0)
 end
 
 local function pause(stored)
@@ -65,12 +67,23 @@ end
 
 local function schedule(stored)
     local it = object(stored)
-    return it and type(it.expression) == 'string' and with_numbers(it, it.next_due, it.at)
+    return it and type(it.expression) == 'string' and
+               with_numbers(it, it.next_due, it.at, it.first_due or 0)
 end
 
 local function unrun(stored)
     local it = object(stored)
     return it and with_numbers(it, it.tick, it.since, it.given_up_at or 0)
+end
+
+local function sighting(stored)
+    local it = object(stored)
+    return it and with_numbers(it, it.identity, it.first_seen)
+end
+
+local function call(stored)
+    local it = object(stored)
+    return it and with_numbers(it, it.minute, it.expires)
 end
 
 local function lapse(stored)
@@ -84,7 +97,7 @@ local TEXT, KEPT_TEXT = {type = text}, {type = text, is_kept = true}
 local HIGHEST = {type = number, is_kept = true, merge = 'highest'}
 local HOLDER = {type = holder, is_kept = true, merge = 'holder',
                 times = 'started renewed expires kept_until'}
-local RECORD = {type = record}
+local RECORD, OBJECT = {type = record}, {type = object}
 
 return {
     layout = KEPT_NUMBER,
@@ -94,17 +107,20 @@ return {
     shared = HOLDER, -- shared:SLOT
     slots = KEPT_NUMBER,
     ['shared-slots'] = KEPT_NUMBER,
-    census = {type = object}, -- with `cells`, an index of many holders
+    census = OBJECT, -- with `cells`, an index of many holders
     cells = TEXT,
     renewal = NUMBER, -- the version of the latest --renew of another program's key
     gone = {type = text, is_kept = true, merge = 'tombstones'}, -- gone:DIGIT
 
-    tick = {type = tick, is_kept = true, merge = 'tick', times = 'forget after'}, -- tick:MS:NUMBER
+    -- tick:MS:NUMBER
+    tick = {type = tick, is_kept = true, merge = 'tick', times = 'forget after ended'},
     ['ticks-until'] = KEPT_NUMBER,
     cursor = TEXT, -- of the sweep for old ticks
     settled = HIGHEST, -- the fence up to which no tick is retried
     schedule = {type = schedule},
+    lines = OBJECT, -- the series of due times that nodes bring
     unrun = {type = unrun},
+    unstartable = RECORD,
     skips = NUMBER,
 
     runs = KEPT_NUMBER,
@@ -118,11 +134,15 @@ return {
     forgotten = {type = number, is_kept = true, merge = 'forget'},
     hidden = TEXT,
 
-    waiter = {type = object}, -- waiter:ID
+    waiter = OBJECT, -- waiter:ID
     ['waiters-until'] = NUMBER,
     ['waiter-cursor'] = TEXT,
 
-    ['first-seen'] = {type = object},
+    call = {type = call}, -- call:TICK:HOST
+    ['call-cursor'] = TEXT,
+
+    server = {type = sighting, is_kept = true},
+    known = KEPT_TEXT, -- a run has started, so the pauses of patterns have been applied
 
     -- Only in a quorum:
     sure = KEPT_TEXT,

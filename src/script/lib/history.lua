@@ -19,8 +19,17 @@ function history.add(record)
     end
 end
 
+local function copy(record)
+    local made = {}
+    for name, value in pairs(record) do
+        made[name] = value
+    end
+    return made
+end
+
 -- `output` is opaque text.
 function history.keep_output(record, output)
+    record = copy(record)
     record.output = output
     state.set('output', record)
     if record.outcome ~= 'succeeded' then
@@ -43,13 +52,17 @@ function history.latest(count)
     return records
 end
 
+function history.all()
+    return history.latest(constants.HISTORY_LENGTH)
+end
+
 -- Whether it is a run for --health: a command that started, or a hold for a tick.
 function history.counts(record)
     return record.outcome ~= 'not-started' and (record.program or record.tick)
 end
 
 function history.latest_that_counts()
-    for _, record in ipairs(history.latest(constants.HISTORY_LENGTH)) do
+    for _, record in ipairs(history.all()) do
         if history.counts(record) then
             return record
         end

@@ -111,6 +111,45 @@ function holders.find_lapsed(id)
     end
 end
 
+-- A stranded holder's key has gone, but its lease is not over. It has lost the lock, but its job
+-- may still be running.
+local function is_stranded(holder)
+    return holder.expires > clock.now and not holder.tentative
+end
+
+function holders.first_stranded()
+    for _, holder in ipairs(holders.lapsed()) do
+        if is_stranded(holder) then
+            return holder
+        end
+    end
+end
+
+-- Reads every entry. Returns the live and the stranded holders, and the others.
+function holders.standing()
+    local standing, others = holders.all(), {}
+    for _, holder in ipairs(lapsed) do
+        table.insert(is_stranded(holder) and standing or others, holder)
+    end
+    return standing, others
+end
+
+-- The holder in `list` that has this token, or nil. Holders of slots, or shared ones, may have the
+-- same token. Every server then picks the one with the id `preferred`, or else the oldest hold.
+function holders.with_token(token, list, preferred)
+    local digest, found = redis.sha1hex(token), nil
+    local function rank(holder)
+        return holder.run == preferred and 0 or
+                   holder.kind == 'acquire' and tonumber(holder.fence) or math.huge
+    end
+    for _, holder in ipairs(list) do
+        if holder.digest == digest and (not found or rank(holder) < rank(found)) then
+            found = holder
+        end
+    end
+    return found
+end
+
 -- No lease ends before this.
 function holders.next_lapse()
     load()
@@ -158,6 +197,11 @@ function holders.delete(holder)
     if entries.is_live(holder) then
         set_cell(holder.slot, VACANT)
     end
+    local others = {}
+    for _, other in ipairs(lapsed) do
+        others[#others + 1] = other ~= holder and other or nil
+    end
+    lapsed = others
     state.set(entries.field(holder.slot, holder.shared), nil)
 end
 

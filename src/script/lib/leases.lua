@@ -17,11 +17,6 @@ local leases = {}
 -- With more holders than this, reading them all costs more than a key that outlasts them a little.
 local FEW_HOLDERS = 16
 
--- The value that the plain key has while the caller holds the lock.
-function leases.value()
-    return holders.marker(caller) or caller.token
-end
-
 -- Stores the holder, and has the key hold `value` for at least as long.
 function leases.put(holder, value)
     holders.save(holder)
@@ -38,18 +33,25 @@ function leases.put(holder, value)
     end
 end
 
--- Gives the caller's holder a full ttl from now.
-function leases.extend(holder)
-    -- After --renew, a late copy of --acquire's own requests must not set the time back.
-    if holder.renewal and holder.run == caller.id then
-        return
-    end
-    local expires = math.max(clock.now + caller.ttl, holder.kept_until)
+-- For a holder that has the caller's token: makes it last `ttl` from now, or longer if --min-hold
+-- or a step needs that.
+function leases.extend_by(holder, ttl)
+    local steps_end = holder.steps and select(2, require('steps').running(holder)) or 0
+    local expires = math.max(clock.now + ttl, holder.kept_until, steps_end)
     if holder.tentative then
-        expires = clock.now + math.min(caller.ttl, constants.CLAIM_LIFE)
+        expires = clock.now + math.min(ttl, constants.CLAIM_LIFE)
     end
     holder.renewed, holder.expires = clock.now, math.min(expires, clock.FOREVER)
     leases.put(holder, holders.marker(holder) or caller.token)
+end
+
+-- The same, with the caller's ttl.
+function leases.extend(holder)
+    -- After --renew or a step, a late copy of --acquire's own requests must not set the time back.
+    if holder.run ~= caller.id or not (holder.renewal or holder.steps) then
+        holder.ttl = holder.kind == 'acquire' and math.min(caller.ttl, clock.FOREVER) or nil
+        leases.extend_by(holder, caller.ttl)
+    end
 end
 
 -- Clears a lapsed or superseded holder away, and puts on record that it vanished.
@@ -60,7 +62,7 @@ function leases.retire(holder)
     if record then
         history.add(record)
         if ticks.is_run_by(holder) then
-            ticks.mark(holder, holder.revoked and 'done' or 'open', holder.expires)
+            ticks.mark(holder, holder.revoked and 'revoked' or 'open', holder.expires)
         end
     end
 end
@@ -83,13 +85,13 @@ function leases.commit(holder)
     state.set('fence', math.max(holder.fence, state.number('fence')))
 end
 
--- The highest fence granted to anybody who could not hold the lock beside the caller.
-function leases.rival_fence()
-    if caller.shared then
+-- The highest fence granted to anybody who could not hold the lock beside this holder.
+function leases.rival_fence(holder)
+    if holder.shared then
         return state.number('fence:1')
     end
     local shared = state.get('shared-slots') and state.number('fence:shared') or 0
-    return math.max(state.number('fence:' .. caller.slot), shared)
+    return math.max(state.number('fence:' .. holder.slot), shared)
 end
 
 -- Shared holders come together, so a waiter behind them needs them all to leave, or a full house.
@@ -122,6 +124,9 @@ function leases.remove(holder)
         wake_if_room(holder)
     elseif is_live then
         leases.adjust_key(holder)
+    elseif holder.expires > clock.now then
+        -- It was stranded, and has kept others out.
+        queue.wake_head()
     end
 end
 
@@ -143,7 +148,8 @@ end
 function leases.record_hold(holder, outcome, exit_code)
     if holder.kind == 'acquire' then
         history.add(records.of(holder, outcome, exit_code, clock.now - holder.started))
-        ticks.mark(holder, outcome == 'failed' and 'failed' or 'done')
+        ticks.mark(holder, ticks.state_after(outcome))
+        state.set('known', '1')
     end
 end
 

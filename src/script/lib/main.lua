@@ -4,11 +4,7 @@
 -- operation returns its verdict and, if the caller holds the lock, the holder's entry.
 
 local caller = require 'caller'
-local clock = require 'clock'
 local reply = require 'reply'
-local server = require 'server'
-local state = require 'state'
-local topology = require 'topology'
 local verdict = require 'verdict'
 
 -- Redis passes on lists only, so a table becomes a list of alternating names and values.
@@ -27,7 +23,13 @@ local function flatten(members)
 end
 
 return function(operation)
-    if not clock.now or topology.needs_facts() then
+    if not KEYS[2] then
+        -- The operation is about a key that all locks share.
+        reply.verdict = require(operation)()
+        return flatten(reply)
+    end
+    local state, topology = require 'state', require 'topology'
+    if not require('clock').now or topology.needs_facts() then
         return flatten({verdict = verdict.NEEDS_FACTS})
     elseif operation ~= 'inspect' and state.is_from_newer_release() then
         return flatten({verdict = verdict.NEWER_LAYOUT})
@@ -36,8 +38,8 @@ return function(operation)
 
     -- A proxy keeps the holder's connection while the server restarts. To tell that from a deleted
     -- key, the holder gets the run id when its lease begins, and again when it is refused.
-    if caller.id and (result == verdict.NO or holder and operation == 'acquire') then
-        reply.server = server.run_id()
+    if caller.id and (result == verdict.NO or holder and reply.fence) then
+        reply.server = require('server').run_id()
     end
     reply.verdict = result
     topology.complete_reply(holder)

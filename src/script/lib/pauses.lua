@@ -1,6 +1,7 @@
 -- The latest pause. It stays on record after its end, since the ticks that were due in it are no
 -- trouble, and since a server of a quorum may have missed the --resume.
 
+local caller = require 'caller'
 local clock = require 'clock'
 local state = require 'state'
 
@@ -13,6 +14,11 @@ end
 function pauses.current()
     local latest = pauses.latest()
     return latest and latest.ends > clock.now and latest
+end
+
+-- The pause that keeps the caller from starting, or nil.
+function pauses.for_caller()
+    return not caller.urgent and pauses.current()
 end
 
 function pauses.version()

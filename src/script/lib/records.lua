@@ -17,7 +17,8 @@ function records.entry_of_caller()
         fence = caller.fence and clock.digits(caller.fence), attempt = caller.attempt,
         note = caller.note, waited = caller.waited, shared = caller.shared,
         sequence = caller.sequence and clock.digits(caller.sequence),
-        is_extra = caller.is_extra, is_collecting = caller.is_collecting,
+        is_extra = caller.is_extra, is_collecting = caller.is_collecting, urgent = caller.urgent,
+        shell_sum = caller.shell_sum, minute = caller.minute,
         started = started, kept_until = started + caller.min_hold,
     }
 end
@@ -30,6 +31,7 @@ function records.of(holder, outcome, exit_code, duration)
         fence = holder.fence, tick = holder.tick, attempt = holder.attempt, note = holder.note,
         started = holder.started, waited = holder.waited, sequence = holder.sequence,
         shared = holder.shared, slot = holder.shared and 1 or holder.slot,
+        urgent = holder.urgent, shell_sum = holder.shell_sum,
     }
 end
 
@@ -45,13 +47,15 @@ function records.of_present(holder)
     local record = records.of(holder, nil, nil, clock.now - holder.started)
     record.silent_for = clock.now - holder.renewed
     record.expires_in = clock.time_left(holder.expires)
+    record.is_collecting = holder.is_collecting
+    record.steps = holder.steps and require('steps').running(holder)
     return record
 end
 
 -- For a key with no holder's entry behind it.
 function records.of_foreign_key()
     return {kind = 'foreign', value = key.value:sub(1, 80), digest = redis.sha1hex(key.value),
-            expires_in = key.time_left()}
+            expires_in = key.time_left(), is_no_string = key.value == key.NOT_A_STRING}
 end
 
 return records

@@ -1,31 +1,67 @@
--- What this server says of itself.
+-- What this server says of itself. All is nil where INFO is denied.
 
 local caller = require 'caller'
+local clock = require 'clock'
 
 local server = {}
 
-local info, run_id
+local sections = {}
 
-local function info_field(name)
-    info = info or redis.pcall('INFO', 'server')
-    local _, colon = (type(info) == 'string' and info or ''):find('\n' .. name .. ':', 1, true)
-    return colon and info:match('^%-?%w+', colon + 1)
+-- Where scripts may not call INFO, the caller has asked outside.
+local function section_text(section)
+    local text = sections[section] or caller.server_info or redis.pcall('INFO', section)
+    sections[section] = type(text) == 'string' and text or ''
+    return sections[section]
+end
+
+local function info(section, name)
+    local text = section_text(section)
+    local _, colon = text:find('\n' .. name .. ':', 1, true)
+    return colon and text:match('^%-?%w+', colon + 1)
+end
+
+-- This changes with each restart.
+function server.run_id()
+    return info('server', 'run_id')
 end
 
 -- Whether INFO is refused here, and the caller has yet to try it outside the script.
 function server.needs_facts()
-    return not caller.has_server_facts and not info_field('run_id')
+    return not caller.has_server_facts and not server.run_id()
 end
 
--- This changes with each restart. It is nil where INFO is denied, and so is the uptime.
-function server.run_id()
-    run_id = run_id or info_field('run_id') or caller.server_id
-    return run_id
+-- A number that changes with each restart and each promotion: whenever data may have been lost.
+function server.identity()
+    local run_id = server.run_id()
+    local life = run_id and run_id .. (info('replication', 'master_replid2') or '')
+    -- cjson stores 11 hex digits exactly.
+    return life and tonumber(redis.sha1hex(life):sub(1, 11), 16) + 1
 end
 
--- In seconds. It is negative if the clock has been set back to before the start.
-function server.uptime()
-    return tonumber(info_field('uptime_in_seconds') or caller.server_uptime_s or '')
+function server.is_shard()
+    return info('server', 'redis_mode') == 'cluster' or info('server', 'server_mode') == 'cluster'
+end
+
+function server.was_promoted()
+    return (info('replication', 'master_replid2') or ''):find('[^0]') ~= nil
+end
+
+-- A time by which the server was serving, if its uptime tells. The uptime does not tell if it
+-- includes time spent loading data, as a replica, or in a cluster that refused writes.
+function server.serving_since()
+    local uptime = tonumber(info('server', 'uptime_in_seconds') or '')
+    if uptime and not server.was_promoted() and not server.is_shard() and
+        info('persistence', 'rdb_last_load_keys_loaded') == '0' and
+        info('persistence', 'aof_enabled') == '0' then
+        -- The uptime is a difference of whole seconds, and so up to a second too high.
+        return clock.now - clock.now % 1000 - (uptime - 1) * 1000
+    end
+end
+
+-- Whether it has had replicas, and none keeps up. One of them may be the master by now.
+function server.is_deserted()
+    return info('replication', 'repl_backlog_active') == '1' and
+               not section_text('replication'):find('state=online[^\r]*lag=[01]%f[%D]')
 end
 
 return server

@@ -37,8 +37,8 @@ function state.fetch(list)
 end
 
 state.fetch({'layout', 'slots', 'holder:1', 'fence', 'fence:1', 'ticks-until', 'sure', 'over',
-             'pause', 'hidden', 'shared-slots', 'runs', 'gone:' .. (caller.id or ''):sub(1, 1),
-             caller.tick_field})
+             'pause', 'hidden', 'shared-slots', 'runs', 'server', 'known', 'schedule', 'sequence',
+             'gone:' .. (caller.id or ''):sub(1, 1), caller.tick_field})
 
 -- The field's row in fields.lua, or nil if this release does not know the field.
 function state.row_of(field)
@@ -178,13 +178,16 @@ end
 -- Set by a request that must not make a lock known by merely asking about it.
 state.is_provisional = false
 
--- The state lasts 90 idle days, or as long as a tick, a lease or a pause needs it.
+-- The state lasts 90 idle days, or as long as a tick, a lease or a pause needs it. With a schedule
+-- or a sequence it has no expiry, which also keeps it from being evicted under volatile-lru.
 local function life()
     local lease = key.time_left()
     if caller.is_scratch then
         return math.max(lease, 0)
     elseif not state.text('layout') then
         return PROVISIONAL_LIFE
+    elseif state.text('schedule') or state.text('sequence') then
+        return nil
     end
     local is_ours = state.text('holder:1') or key.has_many_holders()
     local needed_until = math.max(state.number('ticks-until'), (state.get('pause') or {}).ends or 0)

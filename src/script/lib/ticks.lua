@@ -16,19 +16,43 @@ local ticks = {}
 --   presumed  done     is_presumed  it has ended, and we do not know how
 --   open      open                  its holder vanished or lost the lock; a standby may rerun it
 --   failed    done     has_failed   --retry may rerun it
+--   revoked   done     was_revoked
 --   done      done
-local STATUS = {paused = 'skipped', presumed = 'done', failed = 'done'}
+local STATUS = {paused = 'skipped', presumed = 'done', failed = 'done', revoked = 'done'}
+-- The states in which an attempt has a result, each with whether that result is bad.
+local IS_BAD = {open = true, failed = true, revoked = true, done = false}
 
 function ticks.state(tick)
     return tick.was_paused and 'paused' or tick.is_presumed and 'presumed' or
-               tick.has_failed and 'failed' or tick.status
+               tick.has_failed and 'failed' or tick.was_revoked and 'revoked' or tick.status
 end
 
-local function set_state(tick, name)
+function ticks.has_result(tick)
+    return IS_BAD[ticks.state(tick)] ~= nil
+end
+
+function ticks.has_ended_badly(tick)
+    return IS_BAD[ticks.state(tick)]
+end
+
+-- Whether its command is known to have started. A grant alone may be given back, or its holder may
+-- have died at once.
+function ticks.has_started(tick)
+    return tick.is_started or tick.run ~= '' and tick.status == 'done' and not tick.is_presumed
+end
+
+-- The state in which a run with this outcome leaves its tick.
+function ticks.state_after(outcome)
+    return ({succeeded = 'done', failed = 'failed', ['timed-out'] = 'failed',
+             revoked = 'revoked'})[outcome] or 'open'
+end
+
+function ticks.set_state(tick, name)
     tick.status = STATUS[name] or name
     tick.was_paused = name == 'paused' or nil
     tick.is_presumed = name == 'presumed' or nil
     tick.has_failed = name == 'failed' or nil
+    tick.was_revoked = name == 'revoked' or nil
 end
 
 -- The tick of a holder or of the caller, if it has one and that is on record.
@@ -60,10 +84,14 @@ function ticks.mark(holder, name, after)
     elseif tick.attempt < holder.attempt then
         tick.previous_has_failed, tick.previous_fence = tick.has_failed, tick.fence
     end
+    tick.is_started = tick.run == holder.run and tick.is_started or
+                          holder.run == caller.id and caller.has_started or nil
     tick.run, tick.attempt, tick.fence = holder.run, holder.attempt, holder.fence
     tick.forget, tick.after = clock.now + holder.tick_memory, after
-    set_state(tick, name)
+    tick.ended = IS_BAD[name] and (after or clock.now) or nil
+    ticks.set_state(tick, name)
     if holder.run == caller.id then
+        tick.has_others = tick.has_others or tick.host and tick.host ~= caller.host or nil
         tick.host, tick.job = caller.host, caller.job
     end
     ticks.store(holder.tick_field, tick)
@@ -80,7 +108,7 @@ end
 -- For a holder that has ended with an unknown result. Any real result replaces this one.
 function ticks.presume_done(holder)
     if ticks.is_run_by(holder) then
-        set_state(ticks.of(holder), 'presumed')
+        ticks.set_state(ticks.of(holder), 'presumed')
         ticks.store(holder.tick_field, ticks.of(holder))
     end
 end
@@ -94,7 +122,8 @@ end
 function ticks.undo_attempt(tick)
     if tick.attempt > 1 then
         tick.run, tick.attempt, tick.fence = '', tick.attempt - 1, ticks.earlier_fence(tick)
-        set_state(tick, tick.previous_has_failed and 'failed' or 'open')
+        tick.is_started = nil
+        ticks.set_state(tick, tick.previous_has_failed and 'failed' or 'open')
         return tick
     end
 end
@@ -108,7 +137,7 @@ function ticks.give_back(holder)
     end
 end
 
-local RANKS = {running = 1, presumed = 2, open = 3, failed = 4, done = 5}
+local RANKS = {running = 1, presumed = 2, open = 3, failed = 4, revoked = 5, done = 6}
 
 -- Of two copies of a tick, the one with the higher number knows more.
 function ticks.progress(tick)
@@ -117,15 +146,6 @@ end
 
 -- That is over four hours of a tick a second. More would not fit in a reply.
 ticks.MOST = 15000
-
--- Whether a one-minute tick with a lower number is on record.
-function ticks.any_before(number)
-    for _, field in ipairs(state.matching('tick:60000:*', ticks.MOST)) do
-        if tonumber(field:match('%d+$')) < number then
-            return true
-        end
-    end
-end
 
 function ticks.forget_old()
     state.sweep('cursor', 'tick:*', 'forget')

@@ -12,19 +12,24 @@ local request = require 'request'
 
 local turns = {}
 
+-- In microseconds, about 30 years: every urgent ticket is ahead of every other.
+local URGENT_LEAD = 1e15
+
 -- The time until the lock may come free without anybody waking the head of the queue.
 local function time_to_vacancy()
-    local pause = pauses.current()
+    local pause = pauses.for_caller()
     if pause then
         return math.min(pause.ends - clock.now, 60000)
     end
-    return holders.first() and holders.next_lapse() - clock.now or key.time_left()
+    local stranded = holders.first_stranded()
+    local lapse = holders.first() and holders.next_lapse() or stranded and stranded.expires
+    return lapse and math.min(lapse - clock.now, 60000) or key.time_left()
 end
 
 -- Takes a place in the queue, or keeps it alive. The waiter keeps its ticket, and so its place,
 -- through a restart. Returns how many are ahead.
 function turns.join(vacancies)
-    reply.ticket = request.ticket or clock.now_us
+    reply.ticket = request.ticket or clock.now_us - (caller.urgent and URGENT_LEAD or 0)
     local ahead = queue.join(request.wake_key, reply.ticket)
     reply.place = ahead + 1
     if vacancies == 0 and ahead == 0 then
@@ -47,7 +52,7 @@ end
 function turns.is_callers(vacancies)
     -- A shared run inside another must pass the queue, since an exclusive waiter would wait for the
     -- outer one.
-    if vacancies > 0 and (caller.shared and admission.is_held_by_any(request.enclosing) or
+    if vacancies > 0 and (caller.shared and admission.is_callers_already() or
         request.ticket and queue.head() == request.wake_key) then
         return true
     end

@@ -18,7 +18,8 @@ function waiters.note(is_standby, ticket)
     local expires = clock.now + constants.PLACE_LIFE
     state.set(field, {
         id = caller.id, host = caller.host, user = caller.user, program = caller.program,
-        pid = caller.pid, note = caller.note, tick = caller.tick, is_standby = is_standby or nil,
+        pid = caller.pid, note = caller.note, urgent = caller.urgent,
+        tick = caller.tick, is_standby = is_standby or nil,
         started = clock.now - caller.waited, ticket = ticket and clock.digits(ticket),
         expires = expires,
     })
@@ -27,6 +28,9 @@ end
 
 function waiters.leave()
     state.set('waiter:' .. caller.id, nil)
+    if caller.tick_field then
+        require('calls').leave()
+    end
 end
 
 function waiters.list()

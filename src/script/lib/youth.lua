@@ -1,32 +1,69 @@
--- A server that has just started, or just become master, may have forgotten a lease.
+-- A server that has just restarted or been promoted may have forgotten a lease. So it grants
+-- nothing while it is young, and the holders have time to re-assert their locks.
+--
+-- Its age counts from when anybody first saw its identity. That sighting is kept in each lock's
+-- state, in each node's memory, and in a key of its own (ops/sighting.lua). The earliest counts.
 
+local caller = require 'caller'
 local clock = require 'clock'
-local request = require 'request'
+local reply = require 'reply'
 local server = require 'server'
 local state = require 'state'
 
 local youth = {}
 
--- Where the uptime is negative, it counts from when this lock first saw that.
-local function uptime()
-    local seconds = server.uptime()
-    if not seconds or seconds >= 0 then
-        return seconds
+local function first_sighting(identity, earlier)
+    local pause = earlier and state.get('pause')
+    if pause then
+        -- The server may have forgotten a --resume, so the next skipped tick is not silent.
+        pause.is_news = true
+        state.set('pause', pause)
     end
-    local first = state.get('first-seen')
-    if not first or first.server ~= server.run_id() or first.at > clock.now then
-        first = {server = server.run_id(), at = clock.now}
-        state.set('first-seen', first)
-    end
-    return math.floor((clock.now - first.at) / 1000)
+    return {identity = identity, first_seen = server.serving_since() or clock.now,
+            has_past = earlier ~= nil or server.was_promoted()}
 end
 
--- How much longer the server is too young to grant; nil if it is old enough.
-function youth.time_left()
-    local seconds = request.min_uptime_s and uptime()
-    local wait = seconds and (request.min_uptime_s - seconds) * 1000 - clock.now % 1000 or 0
-    wait = math.max(wait, request.min_promoted_for - (request.promoted_for or clock.FOREVER))
-    return wait > 0 and wait or nil
+-- Whether others could know more than the server's own uptime tells, or learn from us.
+local function is_worth_sharing(seen)
+    return not caller.is_scratch and (seen.has_past or not server.serving_since())
+end
+
+-- Joins what the state and the caller know of this server, and tells both. `has_past` is further
+-- evidence of an earlier life. Returns the sighting, or nil if the server has no identity.
+function youth.observe(has_past)
+    local identity = server.identity()
+    if not identity then
+        return nil
+    end
+    local stored = state.peek('server')
+    local is_new = not stored or stored.identity ~= identity
+    local seen = is_new and first_sighting(identity, stored) or stored
+    local is_known = caller.identity == identity
+    local callers_past = caller.identity ~= nil and (not is_known or caller.has_past == true)
+    local first_seen = math.min(seen.first_seen, is_known and caller.first_seen or clock.now)
+    has_past = seen.has_past or has_past or false
+    reply.is_past_callers_word = callers_past and not has_past
+
+    -- The server's clock may have been set back.
+    first_seen, has_past = math.min(first_seen, clock.now), has_past or callers_past
+    if is_new or first_seen ~= seen.first_seen or has_past ~= seen.has_past then
+        seen.first_seen, seen.has_past = first_seen, has_past
+        state.set('server', seen)
+    end
+    reply.identity, reply.first_seen, reply.has_past = identity, first_seen, has_past
+    reply.is_shard = server.is_shard()
+    reply.should_share = is_new and not is_known and is_worth_sharing(seen)
+    return seen
+end
+
+-- How much longer a server with this sighting is young; nil if it is not.
+function youth.time_left(seen, least_age, least_age_with_past)
+    local left = seen and seen.first_seen + (seen.has_past and least_age_with_past or least_age) -
+                     clock.now
+    if left and left > 0 then
+        reply.should_share = is_worth_sharing(seen)
+        return left
+    end
 end
 
 return youth

@@ -3,6 +3,7 @@
 local admission = require 'admission'
 local caller = require 'caller'
 local clock = require 'clock'
+local constants = require 'constants'
 local holders = require 'holders'
 local key = require 'key'
 local leases = require 'leases'
@@ -27,7 +28,10 @@ local SUPERSEDED_TO_WAKE = 100
 -- A server that could not grant must not say "busy" either.
 state.require_master_with_room()
 
-local pause = pauses.current()
+-- The field of the tick that the caller has put back, if Redis had forgotten one.
+local restored = request.memento and require('mementos').restore(request.memento)
+local sighting = youth.observe()
+local pause = pauses.for_caller()
 local room = admission.vacancies(request.reclaims_expired)
 local vacancies = pause and 0 or room
 local present = holders.first()
@@ -40,11 +44,12 @@ local function grant(holder)
     leases.extend(holder)
     reply.slot = holder.shared and 1 or holder.slot
     reply.attempt, reply.expires = holder.attempt, holder.expires
+    reply.is_first_use = not state.get('known') and not caller.is_scratch
+    reply.conflict = request.schedule and require('conflicts').find(constants.USUAL_GRACE)
     return verdict.YES, holder
 end
 
 local function take()
-    reply.is_first_tick = request.is_late and attempt == 1 and not ticks.any_before(caller.tick)
     reply.next_wake_key = request.wake_key and queue.after(request.wake_key)
     for _, holder in ipairs(holders.lapsed()) do
         leases.retire(holder)
@@ -59,7 +64,7 @@ local function take()
     if topology.grants_at_once() then
         leases.commit(holder)
         ticks.mark(holder, 'running')
-        if sequences.note_start(holder) then
+        if not caller.is_collecting and sequences.note_start(holder) then
             queue.wake_first(SUPERSEDED_TO_WAKE)
         end
     end
@@ -78,19 +83,26 @@ end
 
 local function refuse_for_pause()
     reply.holder, reply.holder_count = pauses.describe(pause), 1
-    if caller.tick_field and request.may_skip_paused then
+    -- A pause skips only the ticks that were due during it.
+    local was_due_before = request.due and
+                               request.wall_clock - request.due > clock.now - pause.started
+    if caller.tick_field and request.may_skip_paused and not was_due_before then
         skip_tick('paused')
+    end
+    if caller.tick_field and request.may_skip_paused and pause.is_news then
+        reply.is_pause_news, pause.is_news = true, nil
+        state.set('pause', pause)
     end
     return verdict.PAUSED
 end
 
-local function refuse_as_busy()
-    reply.holder_count, reply.is_collecting = holders.count(), present and present.is_collecting
-    reply.holder = present and records.of_present(present) or key.value and records.of_foreign_key()
+-- For a caller that must wait, for the lock or for the jobs of --after. With its last bid it skips
+-- its tick. Only the first to do so is told "busy", so that one node reports it.
+local function refuse_for_now()
     local tick = ticks.of(caller)
     local skips = caller.tick_field and request.is_last and request.may_skip
     if caller.tick and (not tick or tick.attempt == 0) then
-        require('asks').note_unrun(skips)
+        require('asks').note_unrun(skips, request.after)
     end
     if skips and tick and tick.run ~= caller.id then
         return verdict.SKIPPED
@@ -101,10 +113,39 @@ local function refuse_as_busy()
     return verdict.BUSY
 end
 
+local function refuse_as_busy()
+    local holder = present or not key.value and holders.first_stranded()
+    reply.holder_count = math.max(holders.count(), holder and 1 or 0)
+    reply.holder = holder and records.of_present(holder) or key.value and records.of_foreign_key()
+    return refuse_for_now()
+end
+
 -- Each of the rules below returns a verdict, or nothing to let the next one decide.
 
 local function refuse_late_copy()
     return (tombstones.find(caller.id) or own and own.seq > caller.seq) and verdict.NO
+end
+
+local function note_request()
+    -- A forgotten lock that is asked for again is listed again.
+    state.set('hidden', nil)
+    if request.schedule then
+        require('asks').note_schedule()
+        require('conflicts').note_call()
+    end
+end
+
+-- A caller that comes with an exit code only reports that its command cannot be executed.
+local function take_report()
+    if caller.exit_code then
+        note_request()
+        require('asks').note_unstartable()
+        return verdict.NO
+    end
+end
+
+local function answer_look()
+    return request.only_looks and require('attempts').look_again()
 end
 
 local function abstain()
@@ -112,10 +153,10 @@ local function abstain()
 end
 
 local function wait_while_young()
-    if request.min_uptime_s and server.needs_facts() then
+    if request.least_age > 0 and server.needs_facts() then
         return verdict.NEEDS_FACTS
     end
-    local wait = youth.time_left()
+    local wait = youth.time_left(sighting, request.least_age, request.least_age_with_past)
     reply.retry_in = wait or reply.retry_in
     return wait and verdict.YOUNG
 end
@@ -148,21 +189,13 @@ local function check_usage()
         reply.limit = present.limit
         return verdict.OTHER_LIMIT
     end
-    return room == 0 and admission.is_held_by_any(request.enclosing) and verdict.NESTED
+    return room == 0 and admission.is_callers_already() and verdict.NESTED
 end
 
 local function check_sequence()
     if sequences.is_superseded() then
         reply.sequence = sequences.highest()
         return verdict.SUPERSEDED
-    end
-end
-
-local function note_request()
-    -- A forgotten lock that is asked for again is listed again.
-    state.set('hidden', nil)
-    if request.schedule then
-        require('asks').note_schedule(request.schedule, request.zone, request.next_due)
     end
 end
 
@@ -174,9 +207,16 @@ local function check_tick()
     end
 end
 
+local function wait_for_other_jobs()
+    if not request.after or pause then
+        return nil
+    end
+    return require('calls').stay() and refuse_for_now() or verdict.ALREADY_RAN
+end
+
 local function wait_for_turn()
-    -- An exclusive run that does not wait ignores the queue.
-    local turns = (request.wake_key or caller.shared) and require 'turns'
+    -- A run that does not wait ignores the queue, unless it is an ordinary shared one.
+    local turns = (request.wake_key or caller.shared and not caller.urgent) and require 'turns'
     if turns and turns.is_callers(vacancies) or not turns and vacancies > 0 then
         return nil
     elseif pause then
@@ -194,8 +234,16 @@ local function check_server()
     return delay
 end
 
-local RULES = {refuse_late_copy, abstain, repeat_grant, check_clock, check_usage, check_sequence,
-               note_request, check_tick, wait_for_turn, check_server, take}
+local function let_others_go_first()
+    if request.tick_yield and attempt == 1 and require('attempts').last_failed_here() then
+        reply.retry_in = request.tick_yield
+        return verdict.YIELDING
+    end
+end
+
+local RULES = {refuse_late_copy, take_report, answer_look, abstain, repeat_grant, check_clock,
+               check_usage, check_sequence, note_request, check_tick, wait_for_other_jobs,
+               wait_for_turn, check_server, let_others_go_first, take}
 
 local function decide()
     for _, rule in ipairs(RULES) do
@@ -213,6 +261,15 @@ local function waits_on(result)
     return result == verdict.YOUNG or result == verdict.NEEDS_FACTS
 end
 
+local function leave_queue(has_won)
+    queue.remove(request.wake_key)
+    -- The shared waiters behind a shared holder were woken together with it.
+    if has_won and vacancies > 1 and not (caller.shared and present) or
+        not has_won and (vacancies > 0 or present and present.shared) then
+        queue.wake_head()
+    end
+end
+
 return function()
     local result, holder = decide()
     if result == verdict.STANDBY or (waits_on(result) and not request.is_last) then
@@ -221,12 +278,12 @@ return function()
         require('waiters').leave()
     end
     if request.wake_key and not waits_on(result) then
-        queue.remove(request.wake_key)
-        -- The shared waiters behind a shared holder were woken together with it.
-        if holder and vacancies > 1 and not (caller.shared and present) or
-            not holder and (vacancies > 0 or present and present.shared) then
-            queue.wake_head()
-        end
+        leave_queue(holder)
+    end
+    reply.had_forgotten = restored and true
+    reply.is_tick_from_memory = restored and restored == caller.tick_field
+    if caller.wants_memento then
+        require('mementos').offer(holder)
     end
     return result, holder
 end

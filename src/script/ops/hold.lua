@@ -1,9 +1,9 @@
--- Commits a tentative claim, renews a lease, or re-asserts one that the server has forgotten.
+-- Renews a lease, or re-asserts one that the server has forgotten. In a quorum it also commits a
+-- tentative claim.
 
 local caller = require 'caller'
 local clock = require 'clock'
 local holders = require 'holders'
-local key = require 'key'
 local leases = require 'leases'
 local pauses = require 'pauses'
 local records = require 'records'
@@ -17,82 +17,48 @@ local tombstones = require 'tombstones'
 local topology = require 'topology'
 local verdict = require 'verdict'
 
-state.require_master()
-
-local occupant = caller.shared and holders.find(caller.id) or
-                     not caller.shared and holders.at(caller.slot)
-local is_occupied = occupant and holders.is_live(occupant)
-local rival_fence = leases.rival_fence()
-
--- The live holders that are in the caller's way.
-local function find_rivals()
-    if caller.limit > 1 and key.value == leases.value() then
-        return {is_occupied and occupant or nil}
-    end
-    return (holders.all())
+-- The caller's live entry. A slot is read directly, which spares a large pool its index.
+local function own_entry()
+    local entry = caller.shared and holders.find(caller.id) or
+                      not caller.shared and holders.at(caller.slot)
+    return entry and entry.run == caller.id and holders.is_live(entry) and entry
 end
 
-local function may_displace(rivals)
-    for _, rival in ipairs(rivals) do
-        local fence = tonumber(rival.fence)
-        if not (rival.tentative or fence < caller.fence or fence == request.displaces) then
-            reply.rival_fence = fence
-            return false
-        end
-    end
-    return request.may_reassert
+local function find_for_commit()
+    require('waiters').leave()
+    local entry = topology.may_vote() and own_entry()
+    return entry and not (entry.tentative and leases.rival_fence(entry) >= caller.fence) and entry
 end
 
-local function may_reassert(rivals)
-    local is_our_value = key.value == leases.value()
-    if #rivals > 0 then
-        return may_displace(rivals)
-    elseif request.may_reassert then
-        return is_our_value or not key.value
+local function find_for_renewal()
+    local entry = own_entry()
+    if request.may_reassert or not entry then
+        require('youth').observe()
+        reply.server = server.run_id()
     end
-    -- On an unbroken connection, a key that is gone is a lost lock. Only the state may be missing.
-    return request.is_renewal and is_our_value and rival_fence == 0 and
-               not (caller.shared and state.number('fence:shared') >= caller.fence)
+    return entry or require('reassertion').attempt(records.entry_of_caller(), caller.token,
+                                                   request.may_reassert, request.displaces)
 end
 
-local function reassert()
-    local rivals = find_rivals()
-    if not may_reassert(rivals) or
-        rival_fence > caller.fence and topology.is_outdated(caller.fence) then
-        reply.is_taken = #rivals > 0 or (key.value and key.value ~= leases.value())
-        return nil
+-- A run that is still collecting locks has not begun, so a pause or a higher sequence stops it.
+local function note_progress(holder)
+    reply.is_held_up = (caller.is_collecting or holder.is_collecting and not caller.has_started) and
+                           (sequences.is_superseded() or pauses.for_caller()) and true
+    holder.is_collecting = caller.is_collecting or reply.is_held_up or nil
+    ticks.mark(holder, 'running')
+    if not holder.is_collecting then
+        sequences.note_start(holder)
     end
-    local holder = records.entry_of_caller()
-    local before = caller.shared and holders.find_lapsed(caller.id) or occupant
-    if before and before.run == caller.id then
-        holder.revoked = before.revoked
-        leases.retire(before)
+    if caller.has_started then
+        state.set('known', '1')
     end
-    for _, rival in ipairs(rivals) do
-        leases.retire(rival)
-    end
-    leases.admit(holder)
-    leases.commit(holder)
-    return holder
-end
-
--- Returns the caller's entry, if the lock is the caller's.
-local function confirm()
-    if tombstones.find(caller.id) or not (request.is_renewal or topology.may_vote()) then
-        return nil
-    elseif not is_occupied or occupant.run ~= caller.id then
-        return reassert()
-    end
-    local is_outbid = occupant.tentative and rival_fence >= caller.fence
-    return occupant.seq <= caller.seq and (request.is_renewal or not is_outbid) and occupant
 end
 
 return function()
-    if not request.is_renewal then
-        require('waiters').leave()
-    end
-    local holder = confirm()
-    if not holder then
+    state.require_master()
+    local holder = not tombstones.find(caller.id) and
+                       (request.is_renewal and find_for_renewal or find_for_commit)()
+    if not holder or holder.seq > caller.seq then
         return verdict.NO
     end
     local fence = clock.digits(caller.fence)
@@ -101,16 +67,15 @@ return function()
         leases.commit(holder)
     end
     holder.seq, holder.attempt = caller.seq, caller.attempt
-    holder.is_collecting = caller.is_collecting
     if request.is_renewal and not caller.shared then
         topology.note_ended_below(caller.fence)
     end
-    ticks.mark(holder, 'running')
-    sequences.note_start(holder)
+    note_progress(holder)
     leases.extend(holder)
     reply.is_revoked, reply.expires = holder.revoked, holder.expires
-    reply.is_held_up = caller.is_collecting and (sequences.is_superseded() or pauses.current()) and
-                           true
-    reply.server = request.may_reassert and server.run_id()
+    reply.is_deserted = request.watches_replicas and server.is_deserted()
+    if caller.wants_memento and not request.is_renewal then
+        require('mementos').offer(true)
+    end
     return verdict.YES, holder
 end

@@ -27,8 +27,8 @@ local function report_holders(live)
             table.insert(reply.holders, records.of_present(holder))
         end
     end
-    if #live == 0 and key.value then
-        reply.holders[1] = records.of_foreign_key()
+    if key.value and not holders.first() then
+        table.insert(reply.holders, 1, records.of_foreign_key())
     end
 end
 
@@ -65,7 +65,7 @@ end
 
 local function report()
     state.number('fence')
-    local live, lapsed = holders.all()
+    local live, lapsed = holders.standing()
     local pause = pauses.latest()
     report_holders(live)
     report_asks()

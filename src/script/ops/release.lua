@@ -5,78 +5,87 @@ local clock = require 'clock'
 local constants = require 'constants'
 local history = require 'history'
 local holders = require 'holders'
-local key = require 'key'
 local leases = require 'leases'
 local records = require 'records'
 local request = require 'request'
-local sequences = require 'sequences'
 local state = require 'state'
-local ticks = require 'ticks'
 local tombstones = require 'tombstones'
 local topology = require 'topology'
 local verdict = require 'verdict'
 
-local TICK_STATUS = {vanished = 'open', lost = 'open', failed = 'failed', ['timed-out'] = 'failed'}
-
-state.require_master()
-
--- An index that lacks the caller may be damaged, so all entries get a second look.
-local held = holders.find(caller.id) or holders.all() and holders.find(caller.id)
-local own = held or holders.find_lapsed(caller.id)
-local only_state_was_lost = key.value == caller.token and not state.get('fence')
-
-local function was_lost()
+-- Returns the caller's entry if there is one, and whether the lock was lost.
+local function find_own()
+    -- An index that lacks the caller may be damaged, so all entries get a second look.
+    local own = holders.find(caller.id) or holders.all() and holders.find(caller.id)
     -- A release that comes after the lease says nothing about the job, which ended within it.
-    if held or only_state_was_lost or clock.now >= request.expires then
-        return false
+    if own or clock.now >= request.expires then
+        return own or holders.find_lapsed(caller.id), false
     end
-    local is_vacant = not key.value or key.value == holders.marker(caller)
-    return not (request.may_reassert and is_vacant) or leases.rival_fence() > caller.fence
+    own = require('reassertion').attempt(records.entry_of_caller(), caller.token,
+                                         request.may_reassert)
+    if own then
+        leases.extend(own)
+    end
+    return own or holders.find_lapsed(caller.id), not own
 end
 
-local function free(holder, outcome)
-    if outcome ~= 'not-started' then
-        ticks.mark(holder, not (own and own.revoked) and TICK_STATUS[outcome] or 'done')
-        sequences.note_start(holder)
-    else
+local function end_tick(holder, outcome, is_revoked)
+    local ticks = require 'ticks'
+    if outcome == 'not-started' then
         ticks.give_back(holder)
-        sequences.give_back()
-        require('asks').note_unrun(true)
+        require('asks').note_unstartable()
+        return
+    end
+    -- A job that its node told to end is rerun as if that node had died.
+    local name = request.was_terminated and 'open' or ticks.state_after(outcome)
+    ticks.mark(holder, is_revoked and name ~= 'done' and 'revoked' or name)
+end
+
+local function free(holder, own, outcome)
+    if caller.tick_field then
+        end_tick(holder, outcome, own and own.revoked)
+    end
+    if caller.sequence then
+        require('sequences')[outcome == 'not-started' and 'give_back' or 'note_start'](holder)
     end
     if own and (outcome == 'lost' or outcome == 'not-started') then
         leases.remove(own)
     elseif own then
         leases.let_go(own)
-    elseif only_state_was_lost and holders.count() == 0 then
-        leases.remove_foreign()
     end
 end
 
-return function()
-    local mark = tombstones.find(caller.id)
-    if mark then
-        return mark == tombstones.LOST and verdict.NO or verdict.YES
-    end
+local function record(holder, is_lost)
     local outcome, exit_code = caller.outcome, caller.exit_code
-    local holder = records.entry_of_caller()
-    holder.started = own and own.started or holder.started
-    local is_lost = was_lost()
-    free(holder, outcome)
-
     if is_lost and outcome ~= 'revoked' and outcome ~= 'vanished' and outcome ~= 'not-started' then
         outcome, exit_code = 'lost', constants.EXIT_LOST
     end
-    local record = records.of(holder, outcome, exit_code, caller.duration)
+    local made = records.of(holder, outcome, exit_code, caller.duration)
     if not caller.is_extra then
-        history.add(record)
+        history.add(made)
     end
     if request.output then
-        history.keep_output(record, request.output)
+        history.keep_output(made, request.output)
     end
     tombstones.add(caller.id, outcome == 'not-started' and tombstones.NEVER_STARTED or
                        is_lost and tombstones.LOST or tombstones.RELEASED)
-    if not caller.shared then
-        topology.note_ended_below(caller.fence)
+end
+
+return function()
+    state.require_master()
+    if not tombstones.find(caller.id) then
+        local own, is_lost = find_own()
+        local holder = records.entry_of_caller()
+        holder.started = own and own.started or holder.started
+        free(holder, own, caller.outcome)
+        record(holder, is_lost)
+        state.set('known', '1')
+        if not caller.shared then
+            topology.note_ended_below(caller.fence)
+        end
     end
-    return is_lost and verdict.NO or verdict.YES
+    if caller.wants_memento then
+        require('mementos').offer()
+    end
+    return tombstones.find(caller.id) == tombstones.LOST and verdict.NO or verdict.YES
 end

@@ -11,17 +11,19 @@ local records = require 'records'
 local reply = require 'reply'
 local request = require 'request'
 local state = require 'state'
+local steps = require 'steps'
 local tombstones = require 'tombstones'
 local topology = require 'topology'
 local verdict = require 'verdict'
 
 local function revoke(holder)
-    if holder.kind == 'run' then
+    holder.revoked = true
+    holders.save(holder)
+    if holder.kind == 'run' or steps.are_running(holder) then
         -- The wrapper hears of it with its next renewal, and lets go once its job is dead.
-        holder.revoked = true
-        holders.save(holder)
         reply.holder = records.of_present(holder)
-    else
+    elseif topology.grants_at_once() or caller.version then
+        -- In a quorum that waits for the second half, when no server knows of a step any more.
         leases.record_hold(holder, 'revoked', constants.EXIT_LOST)
         leases.remove(holder)
         tombstones.add(holder.run, tombstones.REVOKED)
@@ -33,13 +35,14 @@ return function()
     if not topology.may_vote() then
         return verdict.UNSURE
     end
-    local live = holders.all()
+    local live = holders.standing()
     for _, holder in ipairs(live) do
         if not holder.tentative and tonumber(holder.fence) <= request.up_to_fence then
             revoke(holder)
         end
     end
-    if #live == 0 and key.value and redis.sha1hex(key.value) == request.digest then
+    if not holders.first() and key.value and key.value ~= key.NOT_A_STRING and
+        redis.sha1hex(key.value) == request.digest then
         leases.remove_foreign()
     end
     -- Whoever comes next must lie above the marks, also on a server that missed the holder's grant.

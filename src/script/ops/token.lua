@@ -10,34 +10,28 @@ local records = require 'records'
 local reply = require 'reply'
 local request = require 'request'
 local state = require 'state'
+local steps = require 'steps'
 local tombstones = require 'tombstones'
 local topology = require 'topology'
 local verdict = require 'verdict'
 
 state.require_master()
 
--- Holders of slots, or shared ones, may have the same token. Every server then picks the oldest.
-local function find_holder()
-    local digest, found = redis.sha1hex(caller.token), nil
-    local function rank(holder)
-        return holder.kind == 'acquire' and tonumber(holder.fence) or math.huge
-    end
-    for _, holder in ipairs((holders.all())) do
-        if holder.digest == digest and holder.run == caller.target then
-            return holder
-        elseif holder.digest == digest and (not found or rank(holder) < rank(found)) then
-            found = holder
-        end
-    end
-    return found
-end
-
-local holder = find_holder()
-
+-- A hold that has lost its key cannot be renewed, but it can still let go.
+local candidates = request.renews and holders.all() or holders.standing()
+local holder = holders.with_token(caller.token, candidates, caller.target)
 -- Application code can hand a key over that has no holder's entry. Its target is ''.
 local target = holder and holder.kind == 'acquire' and not holder.tentative and holder.run or
                    not holder and key.value == caller.token and ''
 local last_renewal = tonumber(holder and holder.renewal or state.get('renewal') or 0)
+
+local function is_inside_step()
+    for id in (caller.enclosing or ''):gmatch('%x+') do
+        if ((holder and holder.steps or {})[id] or 0) > clock.now then
+            return true
+        end
+    end
+end
 
 local function find()
     if not topology.may_vote() then
@@ -45,8 +39,11 @@ local function find()
     elseif not target then
         reply.holder = holder and holder.kind == 'run' and records.of_present(holder)
         return verdict.NO
+    elseif not request.renews and is_inside_step() then
+        return verdict.NESTED
     end
     reply.target, reply.version = target, math.max(clock.now_us, last_renewal + 1)
+    reply.had_lost_key = holder and not holders.is_live(holder)
     return verdict.YES
 end
 
@@ -65,20 +62,48 @@ local function renew()
     return verdict.YES
 end
 
+local function end_hold()
+    local exit_code = caller.exit_code ~= 0 and caller.exit_code or steps.failure(holder) or 0
+    local outcome = holder.revoked and 'revoked' or not holders.is_live(holder) and 'lost' or
+                        exit_code == 0 and 'succeeded' or 'failed'
+    leases.record_hold(holder, outcome, exit_code)
+    local is_kept = leases.let_go(holder)
+    if not holder.shared then
+        topology.note_ended_below(holder.fence + (is_kept and 0 or 1))
+    end
+end
+
+-- The hold is closed first. Its steps hear of that with their next renewal, and no new one begins.
+local function close()
+    if holder and target == caller.target then
+        holder.is_closed = true
+        holders.save(holder)
+        reply.step_code = holder.step_code
+        if steps.are_running(holder) then
+            if holders.is_live(holder) then
+                leases.extend_by(holder, steps.CLOSING_TIME)
+            end
+            reply.holder = records.of_present(holder)
+            return verdict.BUSY
+        end
+    end
+    if not topology.grants_at_once() and not caller.is_confirmed then
+        -- Other servers may know of a step that this one has missed.
+        reply.needs_confirmation = true
+        return topology.may_vote() and verdict.YES or verdict.UNSURE
+    end
+end
+
 local function release()
-    if tombstones.find(caller.id) then
-        return verdict.YES
+    local delay = tombstones.find(caller.id) and verdict.YES or close()
+    if delay then
+        return delay
     elseif target ~= caller.target then
         if not topology.hears_of_all_ends() then
             return verdict.NO
         end
     elseif holder then
-        local exit_code = caller.exit_code or 0
-        leases.record_hold(holder, exit_code == 0 and 'succeeded' or 'failed', exit_code)
-        local is_kept = leases.let_go(holder)
-        if not holder.shared then
-            topology.note_ended_below(holder.fence + (is_kept and 0 or 1))
-        end
+        end_hold()
     else
         leases.remove_foreign()
     end

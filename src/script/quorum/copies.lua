@@ -39,6 +39,23 @@ local function is_newer(a, b)
     return a.kind ~= 'run' and a.expires > b.expires + COPYING_SLACK
 end
 
+-- Gives one copy of a holder what only another has heard of. Returns whether there was any of that.
+local function absorb(holder, other)
+    local before = cjson.encode(holder)
+    holder.revoked = holder.revoked or other.revoked
+    holder.is_closed = holder.is_closed or other.is_closed
+    holder.step_code = holder.step_code or other.step_code
+    for id, expires in pairs(other.steps or {}) do
+        holder.steps = holder.steps or {}
+        holder.steps[id] = holder.steps[id] or expires
+    end
+    for id, expires in pairs(holder.steps or {}) do
+        holder.steps[id] = not marks.of(id) and expires or nil
+        holder.expires = math.max(holder.expires, holder.steps[id] or 0)
+    end
+    return cjson.encode(holder) ~= before
+end
+
 local function clear_if_ended(holder, is_live)
     local mark, kind = marks.of(holder.run), holder.kind
     if mark then
@@ -76,7 +93,7 @@ function copies.standing(all)
             places[holder.run] = places[holder.run] or #list + 1
             local other = list[places[holder.run]] or holder
             local newest = is_newer(holder, other) and holder or other
-            newest.revoked = holder.revoked or other.revoked
+            absorb(newest, newest == holder and other or holder)
             list[places[holder.run]] = newest
         end
     end
@@ -93,11 +110,15 @@ local function find_place(holder, is_repairing)
     local own = holders.find(holder.run)
     local entry = own or holders.find_lapsed(holder.run)
     if entry and not entry.tentative then
-        if holder.revoked and not entry.revoked then
-            entry.revoked = true
+        if absorb(entry, holder) then
             holders.save(entry)
+            if own then
+                leases.adjust_key(entry)
+            end
         end
-        if not is_newer(holder, entry) and (own or not is_repairing) then
+        -- A hold whose key has gone here, as by eviction, gets it back.
+        local is_whole = own or not is_repairing and entry.expires <= clock.now
+        if not is_newer(holder, entry) and is_whole then
             return entry, true
         end
     end

@@ -38,7 +38,9 @@ end
 function marks.has_ended(holder)
     for _, summary in ipairs(marks.summaries) do
         for _, lapsed in ipairs(summary.lapsed) do
-            if lapsed.run == holder.run and marks.renewal_of(lapsed) > marks.renewal_of(holder) then
+            -- That server may have missed the steps which have kept the hold alive since.
+            if lapsed.run == holder.run and marks.renewal_of(lapsed) > marks.renewal_of(holder) and
+                not require('steps').are_running(holder) then
                 return true
             end
         end

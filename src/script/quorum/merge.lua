@@ -113,6 +113,9 @@ function merge.apply(summaries, may_repair)
     for _, summary in ipairs(summaries) do
         has_claim = has_claim or summary.has_claim
         for _, holder in ipairs(summary.holders) do
+            for id, expires in pairs(holder.steps or {}) do
+                holder.steps[id] = expires + clock.now - summary.now
+            end
             table.insert(all, to_our_clock(holder, state.row_of('holder'), summary))
         end
     end

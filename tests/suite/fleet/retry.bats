@@ -167,7 +167,6 @@ does not apply|--exit-code 1 job true
 does not apply|--list --grace 1m
 does not apply|--resume --ttl 1m job
 does not apply|--acquire --ttl 1m --keep-output job
-256 bytes|--pause --note $(printf %257d 1 | tr ' ' x) job
 no lock name|--pause
 quote the glob|--pause a b
 END

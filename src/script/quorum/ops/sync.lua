@@ -20,6 +20,8 @@ return function()
     elseif math.abs(clock.now - request.read_at) <= MAX_AGE and
         require('merge').apply(cjson.decode(request.summaries), epoch == request.epoch) then
         trust.mark_sure()
+        -- The other servers have seen grants of which this one knew nothing for sure.
+        require('youth').observe(state.get('fence') and true)
     end
     state.is_provisional = not state.get('fence') and not state.get('pause')
     return verdict.YES
