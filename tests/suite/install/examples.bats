@@ -103,6 +103,33 @@ fire_twice() {
     refute grep -E '[^|]\| [^|`]* >' help "$REPOSITORY"/{README.md,man/*}
 }
 
+@test "the guide's dump is retried, and its report runs once, after the dump has succeeded" {
+    TZ=$(date -ud '12 hours ago' +LOCAL+%H:%M)
+    example one-way
+    run -0 redlock-run --crontab one-way
+    assert_output "$(<one-way)"
+    script dump.sh "echo dump \$REDLOCK_ATTEMPT >>runs; [ \$REDLOCK_ATTEMPT = 2 ]"
+    script report.sh 'echo report >>runs'
+    cut -d ' ' -f 6- one-way | sed 's/--retry 2/& --retry-delay 100ms/' >commands
+    spawn report sh -c "$(tail -n 1 commands)"
+    assert sh -c "$(head -n 1 commands)"
+    await report
+    assert_status 0
+    assert sh commands
+    assert prints $'dump 1\ndump 2\nreport' cat runs
+}
+
+@test "the upgrade steps' options leave a retry to a later call, and hide a failed tick" {
+    TZ=$(date -ud '12 hours ago' +LOCAL+%H:%M)
+    as_before=(--schedule @daily --retry 1 --standby 0 --retry-delay 0)
+    for attempts in 1 2; do
+        run -3 redlock-run "${as_before[@]}" job -c 'echo ran >>runs; exit 3'
+        assert prints "$attempts" grep -c ran runs
+    done
+    run -75 redlock-run "${as_before[@]}" job true
+    run -0 redlock-run "${as_before[@]}" -E 0 job false
+}
+
 @test "a deploy queue" {
     example deploy-queue
     script deploy.sh "exec stamper stamps \"\$LABEL\""

@@ -77,6 +77,35 @@ assert_nothing_was_denied() {
     assert_nothing_was_denied
 }
 
+@test "retries, --after, --within, --urgent and the pause of a pattern" {
+    TZ=$(date -ud '12 hours ago' +LOCAL+%H:%M)
+    start_redis
+    restrict
+    run -1 redlock-run --schedule @daily --retry 1 --retry-delay 10ms --keep-output broken false
+    assert redlock-run --schedule @daily --splay 10ms first true
+    assert redlock-run --schedule @daily --after first second touch followed
+    assert test -e followed
+    token=$(redlock-run --acquire --ttl 1m prod)
+    assert redlock-run --within "$token" prod true
+    assert redlock-run --release --token "$token" prod
+    assert redlock-run --pause 'pro*'
+    assert redlock-run --urgent prod true
+    assert redlock-run --resume 'pro*'
+    assert_nothing_was_denied
+}
+
+@test "a node puts its jobs back after a flush" {
+    TZ=$(date -ud '12 hours ago' +LOCAL+%H:%M)
+    start_redis
+    restrict
+    redlock-run --schedule @daily first true
+    redlock-run --schedule @daily second true
+    redis FLUSHALL
+    assert redlock-run --schedule @daily --min-uptime 100ms first false
+    assert prints 2 jq length < <(redlock-run --health --json)
+    assert_nothing_was_denied
+}
+
 @test "the operator's modes" {
     start_redis
     restrict
