@@ -92,6 +92,8 @@ void claim_end_round(struct claim *claim, enum verdict verdict, const struct mom
     if (verdict) {
         claim->answer.verdict = verdict;
         claim->state = CLAIM_ANSWERED;
+        /* Its times count from when it was read, so it must not be brought again later. */
+        claim->request.pattern = NULL;
         return;
     }
     const millis round = millis_min(now->time - claim->round_began_at, STRAGGLER_TIMEOUT);

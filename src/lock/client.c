@@ -8,7 +8,7 @@ enum {
     FIRST_RENEWAL_TIMEOUT = 250,
 };
 
-#define CHORE_TAG (UINT64_C(1) << 40)
+#define CHORE_TAG ((uint64_t)SIDE_COUNT << 40)
 
 void client_init(struct client *client, struct transport transport, size_t count)
 {
@@ -16,14 +16,14 @@ void client_init(struct client *client, struct transport transport, size_t count
     *client = (struct client){.rules = rules_for(count), .transport = transport, .count = count};
 }
 
-void client_init_side(struct client *side, struct client *client)
+void client_init_side(struct client *side, struct client *client, enum side which)
 {
     client_init(side, client->transport, client->count);
-    /* The side's tags are the odd ones. */
-    side->tag = 1;
+    /* A tag's remainder by SIDE_COUNT says whose it is. */
+    side->tag = which;
     for (size_t i = 0; i < client->count; i++)
         side->servers[i].address = client->servers[i].address;
-    client->side = side;
+    client->sides[which] = side;
 }
 
 void client_free(struct client *client)
@@ -86,7 +86,7 @@ void client_note_start(struct client *client)
 static void take_news(struct client *client, size_t i, struct event *event)
 {
     struct reply *reply = &event->reply;
-    if (event->tag != CHORE_TAG)
+    if (event->tag != CHORE_TAG && event->tag % SIDE_COUNT != SIDE_PATTERNS)
         client->servers[i].is_unsure = reply->is_unsure;
     if (reply->wake_keys.count)
         send_chore(client, i,
@@ -111,8 +111,8 @@ void client_receive(struct client *client, size_t i, struct event *event)
     client->servers[i].chores -= event->tag == CHORE_TAG;
     if (!event->fault.kind)
         take_news(client, i, event);
-    if (event->tag % 2)
-        client = client->side;
+    if (event->tag % SIDE_COUNT)
+        client = client->sides[event->tag % SIDE_COUNT];
     struct server *server = &client->servers[i];
     const enum fault_kind kind = event->fault.kind;
     assert(server->unanswered > 0);
@@ -163,7 +163,7 @@ static void ask_one(struct client *client, size_t server, const struct moment *n
 void client_ask(struct client *client, const struct question *question, const struct moment *now)
 {
     client->question = *question;
-    client->tag += 2;
+    client->tag += SIDE_COUNT;
     client->is_lingering = false;
     client->stops_waiting_at = FOREVER;
     for (size_t i = 0; i < client->count; i++) {

@@ -92,14 +92,22 @@ struct memento {
     millis life;
 };
 
+/* Clients that share another's links. */
+enum side {
+    SIDE_NONE,
+    SIDE_REPAIR,
+    SIDE_PATTERNS,
+    SIDE_COUNT,
+};
+
 struct client {
     const struct rules *rules;
     struct transport transport;
     size_t count;
     struct server servers[MAX_SERVERS];
 
-    const struct keys *keys; /* of the lock */
-    struct client *side;     /* NULL, or see client_init_side() */
+    const struct keys *keys;          /* of the lock */
+    struct client *sides[SIDE_COUNT]; /* NULL, or see client_init_side() */
     struct question question;
     uint64_t tag;
     bool is_lingering;
@@ -130,7 +138,7 @@ static inline bool verdict_is_obstacle(enum verdict verdict)
 void client_init(struct client *client, struct transport transport, size_t count);
 
 /* Makes a second client on the same links, whose questions do not disturb the first's. */
-void client_init_side(struct client *side, struct client *client);
+void client_init_side(struct client *side, struct client *client, enum side which);
 
 void client_free(struct client *client);
 

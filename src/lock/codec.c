@@ -126,6 +126,7 @@ static void put_request(struct buffer *json, const struct request *request)
     PUT_REQUEST(PAUSE, pause)
     PUT_REQUEST(SYNC, sync)
     PUT_REQUEST(RESTORE, restore)
+    PUT_REQUEST(PATTERNS, patterns)
 }
 
 static char *to_json(const char *operation, const struct request *request)
@@ -216,6 +217,7 @@ GETTER(run)
 GETTER(record)
 GETTER(holder)
 GETTER(waiter)
+GETTER(pattern)
 
 #define LIST_GETTER(item)                                                                          \
     static void get_struct_##item##s(const redisReply *reply, const char *name,                    \
@@ -232,6 +234,7 @@ GETTER(waiter)
 LIST_GETTER(record)
 LIST_GETTER(holder)
 LIST_GETTER(waiter)
+LIST_GETTER(pattern)
 
 static void get_struct_texts(const redisReply *reply, const char *name, struct texts *into)
 {
@@ -251,6 +254,7 @@ GETTER(token_reply)
 GETTER(revoke_reply)
 GETTER(inspect_reply)
 GETTER(sync_reply)
+GETTER(patterns_reply)
 
 struct reply codec_decode(enum operation operation, const redisReply *reply)
 {
@@ -260,6 +264,8 @@ struct reply codec_decode(enum operation operation, const redisReply *reply)
     struct reply decoded = {.verdict = (enum verdict)CHOICE(verdicts, reply, "verdict")};
     get_text(reply, "server", &decoded.server);
     get_bool(reply, "is_unsure", &decoded.is_unsure);
+    get_bool(reply, "is_binding", &decoded.is_binding);
+    get_bool(reply, "knows_of_binding", &decoded.knows_of_binding);
     get_struct_texts(reply, "wake_keys", &decoded.wake_keys);
     get_text(reply, "target", &decoded.target);
     get_int64_t(reply, "version", &decoded.version);
@@ -285,12 +291,15 @@ struct reply codec_decode(enum operation operation, const redisReply *reply)
         get_inspect_reply(reply, &decoded.inspect);
     else if (operation == OPERATION_SYNC)
         get_sync_reply(reply, &decoded.sync);
+    else if (operation == OPERATION_PATTERNS)
+        get_patterns_reply(reply, &decoded.patterns);
     return decoded;
 }
 
 void reply_free(struct reply *reply)
 {
     inspect_reply_free(&reply->inspect);
+    patterns_free(&reply->patterns.patterns);
     free(reply->hold_copy);
     free(reply->memento);
     conflict_free(&reply->acquire.conflict);

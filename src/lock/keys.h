@@ -19,6 +19,7 @@ enum key_kind {
     KEY_ALIVE = 'a',
     KEY_WAKE = 'b',
     KEY_SIGHTING = 'i',
+    KEY_PATTERNS = 'p',
 };
 
 struct keys {

@@ -120,6 +120,7 @@ struct acquire_request {
     millis tick_yield;   /* the same before a new tick; ABSENT once the caller has waited */
     const char *after;   /* the jobs of --after that have yet to succeed, one a line */
     const char *memento; /* what this node remembers of the job */
+    const char *pattern; /* the copy of a pattern's pause that covers this lock */
     const char *schedule;
     const char *zone; /* in which this node reads the schedule */
     millis due;
@@ -201,7 +202,32 @@ struct revoke_reply {
 };
 
 struct pause_request {
-    millis pause_for; /* ABSENT to resume */
+    millis pause_for;    /* ABSENT to resume */
+    millis earlier_left; /* of a pause that stands already; 0 if none does */
+};
+
+/* The pause of a pattern; see script/ops/patterns.lua. */
+struct pattern {
+    char *glob;
+    int64_t version;
+    struct holder pause;
+    char *copy; /* opaque: for another server, or for a lock that it covers */
+};
+
+struct patterns {
+    struct pattern *all;
+    size_t count;
+};
+
+struct patterns_request {
+    const char *copies;  /* to merge, as a JSON array; without them, it only reads */
+    const char *endings; /* the copies of those to end */
+    const char *glob;    /* to pause */
+    millis pause_for;
+};
+
+struct patterns_reply {
+    struct patterns patterns;
 };
 
 struct sync_request {
@@ -241,6 +267,7 @@ enum operation {
     OPERATION_WAKE,
     OPERATION_RESTORE,
     OPERATION_SIGHTING,
+    OPERATION_PATTERNS,
     OPERATION_STEP, /* only names the script for a step's requests */
     OPERATION_SLEEP,
     OPERATION_COUNT,
@@ -264,6 +291,7 @@ struct request {
         struct pause_request pause;
         struct sync_request sync;
         struct restore_request restore;
+        struct patterns_request patterns;
         struct sleep_request sleep;
     };
 };
@@ -273,6 +301,8 @@ struct reply {
     enum verdict verdict;
     char *server; /* in a quorum, what tells this server from the others */
     bool is_unsure;
+    bool is_binding;        /* some nodes use this server of a quorum alone, so it must agree */
+    bool knows_of_binding;  /* one of the quorum's servers is such a one */
     struct texts wake_keys; /* that the request had not declared, and so has left to the caller */
     char *target;           /* from the first half of an errand, or a step's bid */
     int64_t version;
@@ -292,6 +322,9 @@ struct reply {
     struct revoke_reply revoke;
     struct inspect_reply inspect;
     struct sync_reply sync;
+    struct patterns_reply patterns;
 };
 
+void patterns_add(struct patterns *patterns, struct pattern pattern);
+void patterns_free(struct patterns *patterns);
 void reply_free(struct reply *reply);

@@ -1,8 +1,10 @@
 /* Looking at locks: --status, --list and --history. */
 #include "base/duration.h"
 #include "inspect/catalog.h"
+#include "inspect/pattern_list.h"
 #include "inspect/status_json.h"
 #include "modes/modes.h"
+#include "output/message.h"
 #include "output/phrase.h"
 #include "output/remedy.h"
 #include "output/table.h"
@@ -166,8 +168,30 @@ static void add_state(struct table *table, const struct view *view)
         table_add(table, COLOUR_NONE, "free");
 }
 
-static void print_list(const struct catalog *catalog, millis now, millis grace)
+/* The standing patterns that have to do with the locks which `glob` asks for. */
+static void add_patterns(struct table *table, const struct settings *settings)
 {
+    const char *glob = settings->arguments.name;
+    struct pattern_book book = pattern_list(settings, (struct pattern_order){0});
+    if (book.failure.reason)
+        message_error("warning: cannot list the paused patterns: %s",
+                      remedy_for_failure(&book.failure).text);
+    for (size_t i = 0; i < book.patterns.count; i++) {
+        const struct pattern *pattern = &book.patterns.all[i];
+        if (!pattern_stands(pattern) ||
+            !(glob_covers(glob, pattern->glob) || glob_covers(pattern->glob, glob)))
+            continue;
+        table_add(table, COLOUR_NONE, "%s", pattern->glob);
+        table_add(table, COLOUR_NOTABLE, "pattern, %s", phrase_pause(&pattern->pause).text);
+        for (size_t column = 2; column < table->columns; column++)
+            table_add(table, COLOUR_NONE, "-");
+    }
+    pattern_book_free(&book);
+}
+
+static void print_list(const struct settings *settings, const struct catalog *catalog, millis now)
+{
+    const millis grace = settings->grace;
     static const char *const headings[] = {"NAME",     "STATE",  "WAITERS",
                                            "LAST RUN", "HEALTH", "NEXT RUN"};
     bool shows_health = false;
@@ -192,6 +216,7 @@ static void print_list(const struct catalog *catalog, millis now, millis grace)
             add_next_run(&table, &health);
         }
     }
+    add_patterns(&table, settings);
     table_print(&table);
 }
 
@@ -207,7 +232,7 @@ int mode_list(const struct settings *settings)
         }
         json_print(list, stdout);
     } else {
-        print_list(&catalog, now, settings->grace);
+        print_list(settings, &catalog, now);
     }
     catalog_free(&catalog);
     return 0;

@@ -23,6 +23,9 @@ static void begin(struct collection *collection, const struct moment *now)
         lock->lease.asked_at = lock->lease.asked_at ? lock->lease.asked_at : now->time;
         lock->lease.is_collecting = i + 1 < collection->count;
         lock->wait.limits.skips_if_paused = has_tick;
+        struct vetting *vetting = &collection->vettings[lock - collection->locks];
+        lock->wait.claim.request.pattern = vetting->pause;
+        vetting->pause = NULL;
         /* Nobody may stand by while holding another lock. */
         if (i)
             lock->wait.limits.standby = 0;
@@ -126,9 +129,47 @@ static bool take_next(struct collection *collection, struct moment *now)
         leave(collection, false, now);
     } else {
         client_guard_lease(next->lease.client, next->terms.ttl);
-        if (++collection->held == collection->count)
-            complete(collection, now);
+        collection->held++;
+        collection->state = COLLECTION_VETTING;
     }
+    return true;
+}
+
+/* Fails closed: a lock that a pattern may cover is not used. */
+static void give_up_vetting(struct collection *collection, struct lock *lock,
+                            struct failure failure, const struct moment *now)
+{
+    const bool has_time = failure.kind == FAULT_TRANSIENT &&
+                          now->time < lock->lease.asked_at + lock->wait.limits.patience;
+    leave(collection, has_time, now);
+    collection->refused = has_time ? NULL : lock;
+    lock->wait.claim.answer.verdict = VERDICT_NONE;
+    lock->wait.claim.answer.failure = failure;
+}
+
+/* False if it has to wait. */
+static bool vet(struct collection *collection, struct moment *now)
+{
+    struct lock *lock = collection->order[collection->held - 1];
+    struct vetting *vetting = &collection->vettings[lock - collection->locks];
+    if (lock_answer(lock)->details.is_first_use && !vetting->is_done) {
+        if (!keep_held(collection, now))
+            return true;
+        if (!vetting_step(vetting, &lock->lease, lock->wait.limits.outage, now))
+            return false;
+        if (!vetting->is_done) {
+            give_up_vetting(collection, lock, vetting->book.failure, now);
+            return true;
+        }
+        /* The next bid pauses the lock, and then goes on as any bid for a paused lock. */
+        if (vetting->pause) {
+            leave(collection, true, now);
+            return true;
+        }
+    }
+    collection->state = COLLECTION_TAKING;
+    if (collection->held == collection->count)
+        complete(collection, now);
     return true;
 }
 
@@ -151,19 +192,19 @@ static bool finish_leaving(struct collection *collection, struct moment *now)
 
 bool collection_step(struct collection *collection, struct moment *now)
 {
-    for (bool goes_on = true; goes_on;) {
+    static bool (*const steps[COLLECTION_REFUSED + 1])(struct collection *, struct moment *) = {
+        [COLLECTION_TAKING] = take_next,
+        [COLLECTION_VETTING] = vet,
+        [COLLECTION_CONFIRMING] = confirm,
+        [COLLECTION_LEAVING] = finish_leaving};
+    for (;;) {
         if (collection->state == COLLECTION_NEW)
             begin(collection, now);
-        else if (collection->state == COLLECTION_TAKING)
-            goes_on = take_next(collection, now);
-        else if (collection->state == COLLECTION_CONFIRMING)
-            goes_on = confirm(collection, now);
-        else if (collection->state == COLLECTION_LEAVING)
-            goes_on = finish_leaving(collection, now);
-        else
+        if (!steps[collection->state])
             return true;
+        if (!steps[collection->state](collection, now))
+            return false;
     }
-    return false;
 }
 
 void collection_call_off(struct collection *collection, const struct moment *now)
@@ -172,4 +213,10 @@ void collection_call_off(struct collection *collection, const struct moment *now
         begin(collection, now);
     if (collection->state != COLLECTION_REFUSED)
         leave(collection, false, now);
+}
+
+void collection_free(struct collection *collection)
+{
+    for (size_t i = 0; i < collection->count; i++)
+        vetting_free(&collection->vettings[i]);
 }

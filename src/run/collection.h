@@ -8,6 +8,7 @@
 #pragma once
 
 #include "run/lock.h"
+#include "run/vetting.h"
 
 enum {
     MAX_LOCKS = 1 + MAX_OTHER_LOCKS
@@ -16,6 +17,7 @@ enum {
 enum collection_state {
     COLLECTION_NEW,
     COLLECTION_TAKING,
+    COLLECTION_VETTING,    /* the lock that was granted last, at its first use */
     COLLECTION_CONFIRMING, /* tells NAME's server that the run is about to start */
     COLLECTION_LEAVING,
     COLLECTION_HELD,
@@ -29,8 +31,9 @@ struct collection {
 
     enum collection_state state;
     struct lock *order[MAX_LOCKS];
-    size_t held;        /* how many, from the start of `order` */
-    millis complete_at; /* when the last lock was granted */
+    struct vetting vettings[MAX_LOCKS]; /* in the order of `locks` */
+    size_t held;                        /* how many, from the start of `order` */
+    millis complete_at;                 /* when the last lock was granted */
     bool will_start_over;
     bool is_in_order;
     struct lock *refused; /* the one that ended the attempt; NULL if it was called off */
@@ -42,3 +45,5 @@ bool collection_step(struct collection *collection, struct moment *now);
 
 /* Stops waiting, and gives back what is held. collection_step() sees that to its end. */
 void collection_call_off(struct collection *collection, const struct moment *now);
+
+void collection_free(struct collection *collection);

@@ -18,6 +18,15 @@ $1 == "local" && $4 == "require" && $5 == "'" $2 "'" {
     is_required[$2] = 1
 }
 
+# A module may also be one table constructor.
+/^return \{$/ {
+    table_module = module
+}
+
+table_module == module && /^    [a-z_]+ = / {
+    defined[module "." $1] = 1
+}
+
 match($0, "^(function )?" module "\\.[A-Za-z_]+") {
     name = substr($0, 1, RLENGTH)
     sub(/function /, "", name)

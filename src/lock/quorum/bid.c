@@ -219,6 +219,30 @@ static void on_contention(struct claim *claim, const struct moment *now)
     end_round(claim, VERDICT_NONE, now);
 }
 
+/* A server that some nodes use alone, and that has not granted; or NULL. */
+static struct reply *find_veto(struct client *client)
+{
+    for (size_t i = 0; i < client->count; i++)
+        if (client->servers[i].reply.is_binding && client->servers[i].reply.verdict != VERDICT_YES)
+            return &client->servers[i].reply;
+    return NULL;
+}
+
+/* A repair comes first, since that server may only have missed something. */
+static void on_veto(struct claim *claim, const struct moment *now)
+{
+    const enum verdict verdict = find_veto(claim->lease->client)->verdict;
+    claim->last_result = RESULT_DIVIDED;
+    if (verdict == VERDICT_CONTENDED)
+        on_contention(claim, now);
+    else if (verdict == VERDICT_YOUNG)
+        on_young_servers(claim, now);
+    else if (verdict == VERDICT_UNSURE || !bid_of(claim)->repairs)
+        repair(claim, now);
+    else
+        on_refusal(claim, now);
+}
+
 static void on_votes(struct claim *claim, const struct moment *now)
 {
     static void (*const on_result[])(struct claim *, const struct moment *) = {
@@ -226,8 +250,10 @@ static void on_votes(struct claim *claim, const struct moment *now)
         [RESULT_CONTENDED] = on_contention, [RESULT_UNSURE] = repair,
         [RESULT_DIVIDED] = on_division,
     };
-    const struct client *client = claim->lease->client;
-    if (client->result == RESULT_WON && answers_attempts_differ(client)) {
+    struct client *client = claim->lease->client;
+    if (client->result == RESULT_WON && find_veto(client)) {
+        on_veto(claim, now);
+    } else if (client->result == RESULT_WON && answers_attempts_differ(client)) {
         claim->last_result = RESULT_DIVIDED;
         repair(claim, now);
     } else if (client->result == RESULT_WON) {

@@ -16,7 +16,7 @@ void repair_init(struct repair *repair, struct client *client, const struct keys
                  const char *tick_field)
 {
     *repair = (struct repair){.watched = client, .keys = keys, .tick_field = tick_field};
-    client_init_side(&repair->client, client);
+    client_init_side(&repair->client, client, SIDE_REPAIR);
 }
 
 void repair_free(struct repair *repair)

@@ -3,6 +3,25 @@
 
 #include <stdlib.h>
 
+enum {
+    BINDING_HEARING = 1000
+};
+
+/* Whether a server may yet answer that some nodes use alone; see script/quorum/topology.lua. */
+static bool awaits_binding_server(const struct client *client)
+{
+    bool is_known = false;
+    bool is_pending = false;
+    for (size_t i = 0; i < client->count; i++) {
+        const struct server *server = &client->servers[i];
+        if (server->reply.is_binding)
+            return false;
+        is_known |= server->reply.knows_of_binding;
+        is_pending |= server->state == SERVER_PENDING;
+    }
+    return is_known && is_pending;
+}
+
 static enum result decide(struct client *client, struct moment *now)
 {
     const struct tally tally = vote_count(client);
@@ -11,7 +30,12 @@ static enum result decide(struct client *client, struct moment *now)
     else if (client->stops_waiting_at == FOREVER)
         client->stops_waiting_at = now->time + client->question.straggler_timeout;
     const millis until = millis_min(client->question.until, client->stops_waiting_at);
-    return vote_result(&tally, !moment_reached(now, until));
+    const enum result result = vote_result(&tally, !moment_reached(now, until));
+    if (result == RESULT_WON && awaits_binding_server(client) &&
+        !moment_reached(
+            now, millis_min(client->question.until, client->stops_waiting_at + BINDING_HEARING)))
+        return RESULT_OPEN;
+    return result;
 }
 
 static bool are_enough(const struct client *client, const bool chosen[MAX_SERVERS])
@@ -36,7 +60,7 @@ static void close_quorum(struct lease *lease)
     repair_free(&lease->quorum->repair);
     free(lease->quorum);
     lease->quorum = NULL;
-    lease->client->side = NULL;
+    lease->client->sides[SIDE_REPAIR] = NULL;
 }
 
 static void amend(const struct lease *lease, size_t server, struct request *request)

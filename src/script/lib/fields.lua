@@ -57,7 +57,8 @@ end
 
 local function pause(stored)
     local it = object(stored)
-    return it and with_numbers(it, it.version, it.started, it.ends)
+    return it and type(it.earlier or {}) == 'table' and
+               with_numbers(it, it.version, it.started, it.ends, it.resumed or 0)
 end
 
 local function sequence(stored)
@@ -144,9 +145,11 @@ return {
     server = {type = sighting, is_kept = true},
     known = KEPT_TEXT, -- a run has started, so the pauses of patterns have been applied
 
-    -- Only in a quorum:
+    -- For a quorum:
     sure = KEPT_TEXT,
     unsure = KEPT_TEXT,
+    alone = KEPT_NUMBER, -- when a node last used this server by itself
+    ['any-alone'] = HIGHEST, -- the same for any server of the quorum
     over = HIGHEST,
     lapsed = {type = lapse, is_kept = true},
 }

@@ -23,13 +23,15 @@ local function flatten(members)
 end
 
 return function(operation)
-    if not KEYS[2] then
+    if not require('clock').now then
+        return flatten({verdict = verdict.NEEDS_FACTS})
+    elseif not KEYS[2] then
         -- The operation is about a key that all locks share.
         reply.verdict = require(operation)()
         return flatten(reply)
     end
     local state, topology = require 'state', require 'topology'
-    if not require('clock').now or topology.needs_facts() then
+    if topology.needs_facts() then
         return flatten({verdict = verdict.NEEDS_FACTS})
     elseif operation ~= 'inspect' and state.is_from_newer_release() then
         return flatten({verdict = verdict.NEWER_LAYOUT})
@@ -42,7 +44,7 @@ return function(operation)
         reply.server = require('server').run_id()
     end
     reply.verdict = result
-    topology.complete_reply(holder)
+    topology.complete_reply(operation, holder)
     state.store()
     return flatten(reply)
 end

@@ -36,7 +36,7 @@ function state.fetch(list)
     end
 end
 
-state.fetch({'layout', 'slots', 'holder:1', 'fence', 'fence:1', 'ticks-until', 'sure', 'over',
+state.fetch({'layout', 'slots', 'holder:1', 'fence', 'fence:1', 'ticks-until', 'sure', 'alone',
              'pause', 'hidden', 'shared-slots', 'runs', 'server', 'known', 'schedule', 'sequence',
              'gone:' .. (caller.id or ''):sub(1, 1), caller.tick_field})
 

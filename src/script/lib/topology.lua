@@ -1,6 +1,9 @@
 -- The points at which a server of a quorum differs from a server that is used alone. This is the
 -- version for one server; a quorum's scripts get quorum/topology.lua instead.
 
+local clock = require 'clock'
+local state = require 'state'
+
 local topology = {}
 
 local function nothing()
@@ -36,7 +39,12 @@ topology.note_lapse = nothing
 -- Whether a server that lacks a holder must still take note of its release.
 topology.hears_of_all_ends = nothing
 
--- Adds to the reply, last of all.
-topology.complete_reply = nothing
+-- Adds to the reply, last of all. While a fleet moves from this server to a quorum, the quorum must
+-- know that some nodes still bid here alone. A mark that is an hour old will do.
+function topology.complete_reply(operation)
+    if operation == 'acquire' and (state.peek('alone') or 0) < clock.now - 3600000 then
+        state.set('alone', clock.now)
+    end
+end
 
 return topology

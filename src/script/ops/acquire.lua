@@ -31,6 +31,9 @@ state.require_master_with_room()
 -- The field of the tick that the caller has put back, if Redis had forgotten one.
 local restored = request.memento and require('mementos').restore(request.memento)
 local sighting = youth.observe()
+if request.pattern then
+    pauses.inherit(request.pattern)
+end
 local pause = pauses.for_caller()
 local room = admission.vacancies(request.reclaims_expired)
 local vacancies = pause and 0 or room

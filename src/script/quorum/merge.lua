@@ -84,6 +84,9 @@ local function to_our_clock(value, row, summary)
             value[member] = value[member] + clock.now - summary.now
         end
     end
+    for _, earlier in ipairs(row.times and value.earlier or {}) do
+        to_our_clock(earlier, row, summary)
+    end
     return value
 end
 

@@ -6,8 +6,11 @@ local reply = require 'reply'
 local server = require 'server'
 local state = require 'state'
 local trust = require 'trust'
+local verdict = require 'verdict'
 
 local topology = {}
+
+local BINDING_FOR = 400 * 86400000
 
 topology.may_vote = trust.is_sure
 
@@ -54,11 +57,25 @@ function topology.hears_of_all_ends()
     return true
 end
 
+-- While some nodes use one of the servers alone, its word stands: the quorum waits for it, and
+-- grants nothing that it refuses. Leftovers of the quorum's own runs are outvoted as ever.
+local function tell_of_binding()
+    local alone, any_alone = state.peek('alone') or 0, state.peek('any-alone') or 0
+    local holder = reply.verdict == verdict.BUSY and require('holders').first()
+    reply.is_binding = alone > clock.now - BINDING_FOR and not (holder and holder.via)
+    reply.knows_of_binding = any_alone > clock.now - BINDING_FOR
+    -- A repair tells the others.
+    reply.is_unsure = reply.is_unsure or reply.is_binding and not reply.knows_of_binding
+end
+
 -- The server's name is the same through each of its URLs, so that it gets one vote. Without INFO,
 -- the number of the URL through which the holder first came will do.
-function topology.complete_reply(holder)
+function topology.complete_reply(operation, holder)
     reply.server = server.run_id() or holder and holder.via and tostring(holder.via)
     reply.is_unsure = not trust.is_sure()
+    if operation == 'acquire' then
+        tell_of_binding()
+    end
     -- Nobody blocks on a server of a quorum.
     reply.wake_keys = nil
 end

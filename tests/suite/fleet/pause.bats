@@ -94,8 +94,6 @@ load ../../support/fleet
         run -0 redlock-run --resume '*'
         assert_output "$(printf 'db-%s\n' {a..f})"
         assert redlock-run db-c true
-        run -1 redlock-run --pause 'typo-*'
-        assert_says 'no known lock'
         run -0 redlock-run --resume typo
         assert_says 'not paused'
         refute grep typo <(redlock-run --list)

@@ -26,8 +26,12 @@ assert_holder_idles() {
     done
 }
 
-@test "an uncontended run costs two round trips on one connection, with --cron too" {
+@test "an uncontended run costs two round trips on one connection, and one more at a first use" {
     start_proxy
+    redlock-run --url "$PROXY_URL" job true
+    assert_equal "$(proxy round_trips)" 3
+    assert_equal "$(proxy connections)" 1
+    redlock-run --pause 'other-*'
     for option in --nonblock --cron; do
         proxy clear
         redlock-run --url "$PROXY_URL" "$option" job true
@@ -38,6 +42,7 @@ assert_holder_idles() {
 
 @test "each script's text travels once to a server, at the cost of one more round trip" {
     start_proxy
+    redlock-run job true
     redis SCRIPT FLUSH
     redlock-run --url "$PROXY_URL" job true
     redlock-run --url "$PROXY_URL" job true

@@ -13,6 +13,13 @@ local MAX_AGE = 5000
 
 return function()
     state.require_master()
+    -- Release 1.1.0 left no mark of using a server alone, but a quorum's runs leave others.
+    if state.get('runs') and not (state.get('alone') or state.get('sure') or state.get('over')) then
+        state.set('alone', clock.now)
+    end
+    if state.number('alone') > state.number('any-alone') then
+        state.set('any-alone', state.number('alone'))
+    end
     local epoch = not trust.is_sure() and trust.epoch()
     if not request.summaries then
         reply.summary = cjson.encode(require('summary').make(caller.tick_field, request.is_whole))
