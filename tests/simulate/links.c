@@ -206,6 +206,11 @@ const struct address *link_address(const struct link *link)
     return &link->server->address;
 }
 
+const struct url *link_url(const struct link *link)
+{
+    return &link->server->url;
+}
+
 void link_peer(const struct link *link, char text[ADDRESS_TEXT_SIZE])
 {
     text[0] = link->server->name;
@@ -257,10 +262,9 @@ bool link_notice_restart(struct link *link, const char *run_id)
     return false;
 }
 
-millis link_promoted_at(const struct link *link)
+void link_reconnect(struct link *link)
 {
-    (void)link;
-    return NEVER_PROMOTED;
+    violate(VIOLATION_SCRIPT_ERROR, "%c says that its replicas have left", link->server->name);
 }
 
 const struct facts *link_facts(const struct link *link)

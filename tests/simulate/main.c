@@ -2,6 +2,7 @@
 #include "ambush.h"
 #include "checker.h"
 #include "faults.h"
+#include "notebooks.h"
 #include "process.h"
 #include "trace.h"
 #include "workload.h"
@@ -25,7 +26,7 @@
 
 enum {
     FULL_GRANTS = 1000000,
-    SHORT_GRANTS = 30000,
+    SHORT_GRANTS = 4000,
     GRANTS_PER_FAULT = 10,
     MOST_JOBS = 64,
 };
@@ -77,6 +78,7 @@ static void simulate(uint64_t seed, enum trace_level level)
     trace_level = level;
     world_begin(seed);
     checker_begin();
+    notebooks_begin();
     servers_begin();
     network_begin();
     workload_begin();

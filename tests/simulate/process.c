@@ -92,7 +92,8 @@ struct client *process_connect(struct node_process *process)
     struct session *session = arena_new(sizeof *session);
     process->sessions[process->session_count++] = session;
     links_belong_to(process);
-    session_open(session, server_urls, world.server_count, NULL, process->settings.redis_timeout);
+    session_open(session, process->settings.servers.urls, world.server_count, NULL,
+                 process->settings.redis_timeout);
     return &session->client;
 }
 
@@ -101,7 +102,8 @@ struct terms process_terms(size_t lock)
     return (struct terms){.prefix = LOCK_PREFIX,
                           .name = lock_names[lock],
                           .ttl = world.ttl,
-                          .min_uptime = world.server_count > 1 ? world.ttl : 2 * SECOND,
+                          .least_age = 2 * SECOND,
+                          .least_age_with_past = world.ttl,
                           .limit = 1,
                           .retries = ABSENT,
                           .sequence = ABSENT};
@@ -125,6 +127,10 @@ struct node_process *process_start(size_t node, const struct terms *terms,
     process->origin = (struct origin){.host = process->name, .user = "user", .pid = 1};
     process->run = run_unknown();
     process->settings.terms = *terms;
+    process->settings.began_at = process_now(process).wall;
+    process->settings.servers.count = world.server_count;
+    for (size_t i = 0; i < world.server_count; i++)
+        process->settings.servers.urls[i] = servers[i].url;
     process->settings.redis_timeout = process->settings.kill_after = 5 * SECOND;
     process->settings.max_runtime = FOREVER;
     process->settings.conflict_status = EX_TEMPFAIL;

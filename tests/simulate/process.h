@@ -20,7 +20,7 @@ struct node_process {
     struct settings settings;
     struct origin origin;
     struct run run;
-    struct session *sessions[MOST_LOCKS];
+    struct session *sessions[MAX_SESSIONS];
     size_t session_count;
 
     const struct behaviour *behaviour;

@@ -1,12 +1,16 @@
 #include "runs.h"
 
 #include "arena.h"
+#include "notebooks.h"
 #include "process.h"
 #include "run/keeper.h"
 #include "trace.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+/* How long a call with a tick outwaits an outage. */
+#define TICK_LENGTH (8 * SECOND)
 
 /* What the checker has been told of a keeper. */
 struct seen {
@@ -96,6 +100,11 @@ static const char *keep_no_output(void *run)
 static void close_job(void *run)
 {
     (void)run;
+}
+
+static struct client *open_spare(void *process)
+{
+    return process_connect(process);
 }
 
 static bool take_token(void *context, const char *token)
@@ -207,9 +216,21 @@ static bool step(void *context, struct moment *now)
     return is_done;
 }
 
+/* As modes/run.c does, with a new keeper. */
+static void retry(const struct invocation *run)
+{
+    struct order order = run->order;
+    order.retries_since = run->locks->lease.asked_at;
+    order.job_fails = random_percent(50);
+    order.tick->contenders++;
+    runs_start(&order);
+}
+
 static void end(void *context, bool has_died)
 {
     struct invocation *run = context;
+    if (!has_died && keeper_wants_retry(&run->keeper, time_of(run)))
+        retry(run);
     for (size_t i = 0; i < run->order.lock_count; i++) {
         if (run->tenures[i]->job_runs)
             checker_job_end(run->tenures[i], OUTCOME_VANISHED);
@@ -245,14 +266,22 @@ void runs_start(const struct order *order)
     run->shared = arena_new(sizeof *run->shared);
     settings->wait = order->wait;
     settings->standby = order->standby;
+    settings->has_standby = order->standby != 0;
+    if (order->tick) {
+        settings->terms.tick.begins_at = settings->began_at;
+        settings->terms.tick.ends_at = settings->began_at + TICK_LENGTH;
+    }
     settings->program = process->origin.program = order->hand_over ? NULL : "job";
     process->run = lock_new_run(&order->terms, process_now(process).wall);
 
     struct keeper_setup setup = {.applicant = process_applicant(process),
                                  .locks = run->locks,
+                                 .spare = {process, open_spare},
+                                 .notebook = notebook_of(order->node),
                                  .status = &run->shared->status,
                                  .hand_over = order->hand_over ? take_token : NULL,
                                  .context = run};
+    setup.applicant.retries_since = order->retries_since;
     if (!order->hand_over)
         setup.job = (struct job_control){.context = run,
                                          .shared = run->shared,

@@ -10,6 +10,7 @@ struct order {
     struct terms terms;
     millis wait;
     millis standby;
+    millis retries_since;    /* as in struct applicant */
     struct tick_story *tick; /* or NULL */
     millis job_length;
     bool job_fails;

@@ -10,15 +10,13 @@
 
 struct redis servers[MOST_SERVERS];
 
-const struct url server_urls[MOST_SERVERS];
-
 static micros outage_until;
 static micros tick_outage_until;
 static micros vote_outage_until;
 
 struct redis *server_at_url(const struct url *url)
 {
-    return &servers[url - server_urls];
+    return &servers[url->hosts->host[0] - 'A'];
 }
 
 struct store server_store(const struct redis *server)
@@ -48,6 +46,7 @@ void servers_begin(void)
         struct redis *server = &servers[i];
         *server = (struct redis){.name = (char)('A' + i), .address.port = 6379};
         server->address.host[0] = server->name;
+        server->url = (struct url){.hosts = &server->address, .host_count = 1};
         millis offset = clocks_differ ? random_between(-5 * MINUTE, 5 * MINUTE) : 0;
         if (clocks_differ && hours_off < world.server_count / 2 && random_percent(10)) {
             server->is_hours_off = true;

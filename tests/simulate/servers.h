@@ -11,6 +11,7 @@ struct redis {
     micros troubled_until; /* until then, some node may not reach it in time */
     unsigned starts;
     struct address address;
+    struct url url;
     char name; /* A, B, ... */
     char run_id[41];
     bool is_hours_off;
@@ -20,8 +21,6 @@ struct redis {
 
 extern struct redis servers[MOST_SERVERS];
 
-/* They are empty, and only their place in the array tells the server. */
-extern const struct url server_urls[MOST_SERVERS];
 struct redis *server_at_url(const struct url *url);
 
 void servers_begin(void);

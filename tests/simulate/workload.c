@@ -95,6 +95,7 @@ static struct order new_tick(size_t lock)
     order.terms.tick = (struct tick){
         .period = TICK_PERIOD, .number = tick->number, .memory = tick_memory(TICK_PERIOD)};
     order.terms.retries = tick->retries;
+    order.terms.retry_delay = one_of(0, 0, 300);
     order.standby = tick->has_standbys ? MINUTE : 0;
     add_other_locks(&order);
     return order;

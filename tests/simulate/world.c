@@ -134,6 +134,7 @@ void world_begin(uint64_t seed)
     for (struct node *node = world.nodes; node < world.nodes + NODES; node++) {
         node->clock = clock_random(random_between(MINUTE, DAY) * MS);
         node->wall_offset = EPOCH - node->clock.offset / MS;
+        node->has_memory = random_percent(80);
         if (random_percent(30))
             node->wall_offset += random_between(-50 * MINUTE, 50 * MINUTE);
     }

@@ -28,6 +28,7 @@ struct clock {
 
 struct node {
     struct clock clock;
+    bool has_memory;
     millis wall_offset; /* from `clock` to Unix time */
 };
 
