@@ -151,6 +151,7 @@ struct acquire_reply {
     bool is_pause_news;       /* this is the first tick that a doubtful pause skips */
     bool is_first_use;        /* with a grant: no run has started under this name yet */
     struct conflict conflict; /* with a grant */
+    bool is_deserted;         /* see struct hold_reply */
 };
 
 struct hold_request {
