@@ -16,6 +16,8 @@ enum {
     /* No zone changes its clocks twice in this many days. */
     STRIDE_DAYS = 14,
     DAY_MINUTES = 24 * 60,
+    /* The C library gets slower with each new POSIX rule. Further ones count as unknown. */
+    MAX_RULES = 100,
 };
 
 struct date {
@@ -48,8 +50,11 @@ static const int16_t *offsets_of(struct calendar *calendar, const char *zone)
     if (!is_safe(zone))
         return NULL;
     struct map_entry *entry = map_add(&calendar->zones, zone);
-    if (entry->number++ || !zone_is_known(zone))
+    if (entry->number++)
         return entry->item;
+    const bool is_rule = !zone_exists(zone) && strcmp(zone, SYSTEM_ZONE) != 0;
+    if (is_rule && (++calendar->rule_count > MAX_RULES || !zone_is_known(zone)))
+        return NULL;
     int16_t *offsets = entry->item = xcalloc(DAYS, sizeof *offsets);
     const struct zone_visit visit = zone_enter(zone);
     int16_t offset = offset_on(calendar, 0);

@@ -11,6 +11,7 @@ struct calendar {
     millis now;
     struct date *dates;
     struct map zones;
+    size_t rule_count;
 };
 
 /* Whether both zones are known, and their clocks show the same. */

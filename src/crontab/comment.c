@@ -60,7 +60,7 @@ static const char *skip_our_name(const char *text, bool *is_short)
         typos[i] = i;
     const char *end = NULL;
     size_t fewest = MAX_TYPOS + 1;
-    for (const char *at = text; *at && !strchr(":=", *at) && at < text + 2 * LETTER_COUNT; at++) {
+    for (const char *at = text; *at && !strchr(":=", *at) && at - text < 2 * LETTER_COUNT; at++) {
         if (!isalpha((unsigned char)*at))
             continue;
         add_letter(typos, tolower((unsigned char)*at));

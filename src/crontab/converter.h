@@ -24,7 +24,7 @@ struct invocation {
 struct converter {
     const char *binary;      /* the absolute path of redlock-run */
     const char *user;        /* whose crontab it is; NULL if the lines have a user field */
-    const char *system_zone; /* its name, for messages; or NULL if that is not known */
+    const char *system_zone; /* its likely name, for messages */
     const char *own_zone;    /* the TZ in the converter's environment, or NULL */
     millis now;
 

@@ -10,7 +10,9 @@
 #define FORMS "write '# redlock-run: off' or '# redlock-run: [OPTION]... NAME'"
 
 enum {
-    TICK_WORDS = 2
+    TICK_WORDS = 2,
+    /* Defaults are written into every line below them, and checked there. */
+    MAX_DEFAULTS_BYTES = 300,
 };
 
 static size_t append(const char **words, size_t at, const char *const *more, size_t count)
@@ -104,7 +106,6 @@ static enum directive_kind kind_of(const struct script *script)
 
 static char *split_words(const char *text, struct directive *directive)
 {
-    const bool is_too_long = strlen(text) > MAX_COMMAND_BYTES;
     char *start = xstrndup(text, MAX_COMMAND_BYTES);
     directive->script = shell_scan(start);
     free(start);
@@ -116,8 +117,9 @@ static char *split_words(const char *text, struct directive *directive)
         is_literal &= script->tokens[i].kind == TOKEN_WORD && script->tokens[i].is_literal;
         directive->words[directive->count++] = script->tokens[i].text;
     }
-    if (is_too_long)
-        return xstrdup("these options are too long for cron; move some to the configuration file");
+    if (strlen(text) >
+        (directive->kind == DIRECTIVE_DEFAULTS ? MAX_DEFAULTS_BYTES : MAX_COMMAND_BYTES))
+        return xstrdup("these options are too long; move some to the configuration file");
     return is_literal ? NULL
                       : xstrdup("this comment has shell syntax or an open quote; put each such "
                                 "value in single quotes");
@@ -137,9 +139,11 @@ static char *complain_of_spelling(const struct comment *comment, const struct di
 {
     const bool is_switch = directive->kind == DIRECTIVE_OFF ||
                            (directive->kind == DIRECTIVE_LOCK && comment_is_switch(comment->rest));
+    /* A URL may hold a password. */
+    const char *rest = strstr(comment->rest, "://") ? "[OPTION]... NAME" : comment->rest;
     return xformat("this comment looks meant for redlock-run, but is not spelt as one; write "
                    "'# redlock-run: %.200s', or reword it",
-                   is_switch ? "off" : comment->rest);
+                   is_switch ? "off" : rest);
 }
 
 char *directive_parse(const struct converter *converter, const struct comment *comment,

@@ -4,6 +4,7 @@
 #include "crontab/line.h"
 #include "crontab/probes.h"
 
+#include <assert.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,7 +59,8 @@ static bool exits(const struct piece *piece, const struct command *test)
     return *after == ';' || (strcmp(after, "&&") == 0 && *outline_operator(piece, test) == '|');
 }
 
-/* Whether it makes no difference if the command is left out, as in `job || true`. */
+/* Whether it makes no difference if the command is left out, as in `job || true` or `job & wait`.
+ */
 static bool is_idle(const struct piece *piece, const struct command *command)
 {
     if (command->from == command->end ||
@@ -66,7 +68,7 @@ static bool is_idle(const struct piece *piece, const struct command *command)
         return true;
     if (command->head == command->end)
         return command != piece->commands && *outline_operator(piece, command - 1) == ')';
-    return runs(piece, command, "true : exit") && command->end - command->from <= 2 &&
+    return runs(piece, command, "true : exit wait disown") && command->end - command->from <= 2 &&
            piece->script.tokens[command->end - 1].kind == TOKEN_WORD &&
            command->head == command->from && !command->inputs;
 }
@@ -298,6 +300,7 @@ static void read_conditions(const struct outline *outline, struct editor *editor
     const struct piece *piece = outline->pieces;
     for (size_t i = 0; i < piece->count;) {
         const struct command *command = &piece->commands[i++];
+        assert(piece->script.tokens);
         if (find_branch(piece, command) ||
             (is_test(piece, command) && command->inputs != INPUT_DATE)) {
             judge_condition(piece, command, guarded);

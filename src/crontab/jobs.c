@@ -214,7 +214,8 @@ static void lock_job(struct context *context, struct job *job, const char *text,
 
     row_fail(row, explain_doubt(job));
     if (!row->error && words.depends_on_zone && zones_are_in_doubt(&row->zones))
-        row_fail(row, zones_explain_doubt(&row->zones, context->converter));
+        row_fail(row, zones_explain_doubt(&row->zones, context->calendar,
+                                          context->converter->system_zone));
     if (!row->error)
         row_fail(row, rewrite(context, job, &words));
     if (!row->error)

@@ -63,6 +63,7 @@ static const struct fact {
 
     {ROLE_WRAPPER, "command builtin exec nohup setsid chronic cronic run-one run-this-one nocache "
                    "eatmydata unbuffer busybox solo solo.pl lockrun chrt taskset", ""},
+    {ROLE_WRAPPER, "cronwrap cronlock croncape runalarm runlock runstat with-contenv", ""},
     {ROLE_WRAPPER, "sh bash dash ash zsh ksh", "-o"},
     {ROLE_WRAPPER, "php php5* php7* php8* python python2* python3* perl ruby node", "-d -c -e -r"},
     {ROLE_WRAPPER, "bundle poetry pipenv uv rbenv run", ""},
@@ -83,7 +84,7 @@ static const struct fact {
     {ROLE_LOCKER, "lockrun", "--lockfile"},
     {ROLE_REMOTE, "ssh kubectl ansible pdsh", ""},
 
-    {ROLE_PRELIMINARY, "cd pushd . source export unset set umask ulimit trap sleep mkdir true : exit", ""},
+    {ROLE_PRELIMINARY, "cd pushd . source export unset set umask ulimit trap sleep mkdir true : exit date logger", ""},
     {ROLE_TEST, "test [ [[ expr", ""},
     {ROLE_PROBE, "pgrep pidof ps mountpoint findmnt ip ifconfig ss netstat lsof fuser which type hash "
                  "on_ac_power crm_resource crm_mon is-* is_* am-i-* am_i_* check-leader* "

@@ -109,10 +109,9 @@ static size_t find_string(const struct piece *piece, const struct command *comma
 static void add_piece(struct outline *outline, const char *text, struct piece piece)
 {
     piece.script = shell_scan(text);
-    for (size_t from = 0; from < piece.script.count; from = piece.commands[piece.count++].end + 1) {
-        piece.commands = xgrow(piece.commands, piece.count, sizeof *piece.commands);
+    piece.commands = xcalloc(piece.script.count, sizeof *piece.commands);
+    for (size_t from = 0; from < piece.script.count; from = piece.commands[piece.count++].end + 1)
         piece.commands[piece.count] = read_command(&piece, from);
-    }
     outline->pieces = xgrow(outline->pieces, outline->count, sizeof *outline->pieces);
     outline->pieces[outline->count++] = piece;
 }

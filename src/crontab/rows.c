@@ -133,16 +133,29 @@ static void read_directive(struct reader *reader, struct row *row, struct commen
     }
 }
 
+static bool has_directive(const char *text, size_t length)
+{
+    char *copy = xstrndup(text, length);
+    struct comment comment = comment_find(copy);
+    free(comment.rest);
+    free(copy);
+    return comment.address > ADDRESS_LOOSE;
+}
+
 static void read_end_of_job(struct reader *reader, struct row *row)
 {
     const struct line *job = &row->line;
-    struct comment in_input = comment_find(job->has_stray_percent ? "" : job->input);
-    if (in_input.address > ADDRESS_LOOSE)
+    size_t unquoted_at = job->comment_at;
+    while (unquoted_at > job->command_at && !strchr("'\"", row->text[unquoted_at - 1]))
+        unquoted_at--;
+    if (!job->has_stray_percent && has_directive(job->input, strlen(job->input)))
         row_fail(row, xstrdup("after a %, most crons take a comment for the job's input; move it "
                               "to a line of its own, above this one"));
+    else if (has_directive(row->text + unquoted_at, job->comment_at - unquoted_at))
+        row_fail(row, xstrdup("the shell takes this comment for part of the command; type a plain "
+                              "space before its #"));
     else
         read_directive(reader, row, comment_find(row->text + job->comment_at));
-    free(in_input.rest);
 }
 
 static char *explain_obstacle(const struct row *obstacle, const struct row *job)

@@ -206,10 +206,10 @@ struct survey survey_job(const struct outline *outline)
     const size_t work = count_work(outline);
     for (size_t i = 0; i < outline->count; i++) {
         const struct piece *piece = &outline->pieces[i];
-        if (piece->is_substitution)
-            continue;
         if (!survey.per_host)
             survey.per_host = find_per_host(piece, work);
+        if (piece->is_substitution)
+            continue;
         survey.leaves_background |= leaves_background(piece);
         for (size_t j = 0; j < piece->count; j++) {
             survey.is_dispatcher |= dispatches(piece, &piece->commands[j]);

@@ -16,12 +16,13 @@ void zones_set(struct zones *zones, struct calendar *calendar, const char *varia
             continue;
         const char *before = zones->foreign[id];
         const bool is_unset = id == VARIABLE_CRON_TZ && !*value;
-        zones->foreign[id] = is_unset || calendar_zones_agree(calendar, value, NULL) ? NULL : value;
+        const bool is_foreign = !is_unset && !calendar_zones_agree(calendar, value, NULL);
+        zones->foreign[id] = is_foreign ? value : NULL;
         if (!zones->declared || calendar_zones_agree(calendar, value, zones->declared))
             return;
         /* A comment speaks for the variables next to it. A cron may obey one that changes later. */
         const bool was_obeyed = before && calendar_zones_agree(calendar, before, zones->declared);
-        if (zones->foreign[id] ? before || zones->has_job : was_obeyed)
+        if (is_foreign ? before || zones->has_job : was_obeyed)
             zones->declared = NULL;
     }
 }
@@ -37,7 +38,8 @@ bool zones_are_in_doubt(const struct zones *zones)
     return !zones->declared && (zones->foreign[VARIABLE_TZ] || zones->foreign[VARIABLE_CRON_TZ]);
 }
 
-char *zones_explain_doubt(const struct zones *zones, const struct converter *converter)
+char *zones_explain_doubt(const struct zones *zones, struct calendar *calendar,
+                          const char *system_zone)
 {
     const enum zone_variable id = zones->foreign[VARIABLE_CRON_TZ] ? VARIABLE_CRON_TZ : VARIABLE_TZ;
     const char *value = zone_strip(zones->foreign[id]);
@@ -46,7 +48,7 @@ char *zones_explain_doubt(const struct zones *zones, const struct converter *con
                    "'# redlock-run: zone %s' if your cron ignores that line, as %s, or "
                    "'# redlock-run: zone %s' if it obeys it%s",
                    variable_names[id], ZONE_NAME_SIZE, value,
-                   converter->system_zone ? converter->system_zone : "Area/City",
+                   calendar_zones_agree(calendar, system_zone, NULL) ? system_zone : "Area/City",
                    id == VARIABLE_TZ ? "most do" : "Debian's does", is_name ? value : "Area/City",
                    id == VARIABLE_TZ ? "" : ", as cronie does");
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "crontab/calendar.h"
-#include "crontab/converter.h"
 
 enum zone_variable {
     VARIABLE_TZ,
@@ -28,7 +27,8 @@ bool zones_are_in_doubt(const struct zones *zones);
 
 /* These two return a message that the caller frees. */
 
-char *zones_explain_doubt(const struct zones *zones, const struct converter *converter);
+char *zones_explain_doubt(const struct zones *zones, struct calendar *calendar,
+                          const char *system_zone);
 
 /* NULL if `job` fires whenever the --schedule of `expression` is due. */
 char *zones_check_schedule(const struct zones *zones, struct calendar *calendar,

@@ -38,15 +38,19 @@ static bool is_system_crontab(const char *path)
     return is_system;
 }
 
-/* The name of the system's zone, or NULL if it has none that we can tell. */
+/* What the system calls its zone. Without a link, /etc/timezone may know. */
 static const char *name_system_zone(void)
 {
-    static char path[PATH_MAX];
-    if (access(SYSTEM_ZONE, F_OK) != 0)
-        return "UTC";
+    static char text[PATH_MAX];
     const char *folder =
-        readlink(SYSTEM_ZONE, path, sizeof path - 1) > 0 ? strstr(path, "zoneinfo/") : NULL;
-    return folder ? folder + strlen("zoneinfo/") : NULL;
+        readlink(SYSTEM_ZONE, text, sizeof text - 1) > 0 ? strstr(text, "zoneinfo/") : NULL;
+    if (folder)
+        return folder + strlen("zoneinfo/");
+    FILE *file = fopen("/etc/timezone", "re");
+    const bool is_read = file && fscanf(file, "%63s", text) == 1;
+    if (file)
+        fclose(file);
+    return is_read ? text : "UTC";
 }
 
 /* Returns the exit status. */

@@ -216,7 +216,7 @@ bool schedule_includes(const struct schedule *whole, const struct schedule *part
 bool schedule_suits_any_zone(const struct schedule *schedule)
 {
     /* Zones differ by multiples of a quarter of an hour. */
-    struct schedule every_quarter;
+    struct schedule every_quarter = {0};
     free(read_fields("* * * * *", &every_quarter));
     const uint64_t first_quarter = schedule->minutes & ((UINT64_C(1) << 15) - 1);
     every_quarter.minutes =

@@ -55,8 +55,7 @@ END
         wait_for grep -qsx cron "/proc/$(pid_of "$node")/comm"
     done
 
-    # The first minute. A node that comes just after the failure may make the second attempt at once,
-    # so only the one that fails fires for now.
+    # The first minute. Only one node fires, so that it is known which one fails.
     signal web-2 STOP
     signal web-3 STOP
     PATIENCE=90 wait_for health_is billing failed
@@ -67,13 +66,12 @@ END
     ask web-3 --log billing
     assert_status 0
     assert_says 'no ledger today' web-1
-    wait_for grep -qs 'no ledger today' shared/mail
 
-    # The second: the other two catch up with the first, and one of the three retries.
+    # The second: the other two catch up with the first, and one of the three retries a minute
+    # after the failure.
     touch shared/ledger
     ask web-2 --pause --note 'disk swap' report
     assert_output report
-    rm shared/mail
     signal web-2 CONT
     signal web-3 CONT
     PATIENCE=90 wait_for is_past $((MINUTE + 62))
@@ -82,6 +80,9 @@ END
     for node in "${NODES[@]}"; do
         wait_for is_idle "$node"
     done
+    # Cron sends the mail only when the call that failed has stopped standing by.
+    assert grep -q 'no ledger today' shared/mail
+    rm shared/mail
     assert prints 2 lines_in billing
     assert prints 1 lines_in report
     assert health_is report paused

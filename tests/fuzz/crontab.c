@@ -1,9 +1,12 @@
 /* Every line comes out: as it was, or with a lock that the converter's own checks accept.
- * Converting twice changes nothing. */
+ * Converting twice changes nothing. The input is also tried as one job, with no cron syntax around
+ * it, so that more of the search goes into guards and programs. */
 #include "crontab/crontab.h"
 
+#include "base/memory.h"
 #include "cli/invocation.h"
 #include "fuzz.h"
+#include "shell/background.h"
 
 #define BINARY "/usr/bin/redlock-run"
 
@@ -43,6 +46,7 @@ static void check(const char *user, const uint8_t *data, size_t size)
 {
     const struct converter converter = {.binary = BINARY,
                                         .user = user,
+                                        .system_zone = "UTC",
                                         .now = 60 * 365 * DAY,
                                         .read_invocation = invocation_read,
                                         .lacks_interpreter = never};
@@ -64,5 +68,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     check("app", data, size);
     check(NULL, data, size);
+    char *text = text_of(data, size);
+    char *job = xformat("A=b\n@daily %s", text);
+    check("app", (const uint8_t *)job, strlen(job));
+    shell_backgrounds_by_mistake(text);
+    free(job);
+    free(text);
     return 0;
 }

@@ -29,6 +29,8 @@ test -e /etc/standby || LOCK job now # note
 [ -f a ] && LOCK -c 'job || true'
 [ -f a ] && job &
 [ -f a ] && LOCK --wait-all -c 'job &'
+[ -f a ] && job & wait
+[ -f a ] && LOCK -c 'job & wait'
 [ -f a ] && mail ops%hello
 [ -f a ] && LOCK mail ops%hello
 [ $(date -r a +\%d) = 01 ] && job
@@ -100,6 +102,7 @@ cd /app && [ -f .leader ] && job
 flock /run/a -c '[ -f x ] && job'
 [ -f x ] || { echo no; exit 1; }; job
 set -e; test -f x; job
+date >>log; [ -f x ] && job
 [ -f x ] && echo a\\;b
 [ -n "${A:=b}" ] && job $A
 [ -f x ] || alert $?

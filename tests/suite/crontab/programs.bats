@@ -19,6 +19,7 @@ su - root -c 'bash -lc "chef-client --once"'
 /opt/with-env /usr/bin/freshclam
 python3 -m certbot renew
 dump; systemctl reload nginx
+OUT=$(puppet agent -t) || alert
 docker system prune -af
 journalctl --vacuum-time=7d
 END

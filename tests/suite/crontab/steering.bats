@@ -53,6 +53,7 @@ END
     assert_fault 2 'line 1 steers' '# redlock-run: off' '# redlock-run: x' '@daily a'
     assert_fault 2 'line 1 steers' '# redlock-run: off' '@daily a # redlock-run: x'
     assert_fault 1 input '@daily mail ops%hello # redlock-run: off'
+    assert_fault 1 'plain space' $'@daily a\xc2\xa0# redlock-run: off'
     assert_fault 1 'line of its own' '@daily a # redlock-run: defaults -q'
 }
 
@@ -74,6 +75,8 @@ END
     assert_fault 1 "'# redlock-run: nightly'" '# redlock-run nightly' '@daily job'
     assert_fault 1 "'# redlock-run: --retry 2 x'" '# redlock-run --retry 2 x' '@daily job'
     assert_fault 1 "'# redlock-run: zone UTC'" '# redlock-run zone UTC' '@daily a' '@daily b'
+    assert_fault 1 OPTION '# redlock-run --url redis://:secret@host x' '@daily job'
+    refute_says secret
     assert_fault 1 switch '# redlock-run: zone=UTC' '@daily job'
 }
 
@@ -102,6 +105,7 @@ END
 
 @test "wrong defaults are reported once, and the lines below are left alone" {
     assert_fault 1 --bogus '# redlock-run: defaults --bogus' '@daily a' '# redlock-run: x' '@daily b'
+    assert_fault 1 'too long' "# redlock-run: defaults --note $(printf '%0300d' 0)" '@daily a'
     assert_fault 1 'no name' '# redlock-run: defaults --retry 1 x' '@daily a'
     assert_fault 1 'needs a value' '# redlock-run: defaults --note' '@daily a'
     assert_fault 2 exclude '# redlock-run: defaults --once-per 1d' '# redlock-run: --schedule @daily x' '@daily a'

@@ -11,6 +11,10 @@ convert_in() {
     mkdir -p etc
     ln -sf "/usr/share/zoneinfo/$1" etc/localtime
     printf '%s\n' "${@:2}" >tab
+    convert_with_etc
+}
+
+convert_with_etc() {
     run unshare --map-root-user --mount sh -c 'mount -n --bind etc /etc && "$0" --crontab tab >out' "$US"
 }
 
@@ -27,6 +31,17 @@ convert_in() {
         convert_in Europe/Berlin "$line" '@daily a'
         assert_status 65
         assert_says "'# redlock-run: zone Europe/Berlin'"
+    done
+}
+
+@test "the doubt names the system's zone also where /etc/localtime is no link" {
+    convert_in UTC
+    cp --remove-destination /usr/share/zoneinfo/Europe/Berlin etc/localtime
+    printf '%s\n' TZ=Asia/Tokyo '@daily a' >tab
+    for name in Europe/Berlin:Europe/Berlin Etc/UTC:Area/City; do
+        echo "${name%:*}" >etc/timezone
+        convert_with_etc
+        assert_equal "$(offered_comments | head -n 1)" "# redlock-run: zone ${name#*:}"
     done
 }
 
