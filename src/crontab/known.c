@@ -45,7 +45,7 @@ static const struct fact {
     {ROLE_PER_HOST, "systemctl", "start stop restart reload* try-* kill reboot daemon-reload"},
     {ROLE_PER_HOST, "nginx", "-s"},
     {ROLE_PER_HOST, "pm2", "restart reload flush resurrect"},
-    {ROLE_PER_HOST, "docker docker-compose podman nerdctl crictl", "prune rmi restart pull"},
+    {ROLE_PER_HOST, "docker docker-compose podman nerdctl crictl", "prune rmi restart pull certbot*"},
     {ROLE_PER_HOST, "docker-gc", ""},
 
     {ROLE_CLEANER, "find rm truncate shred", ""},
@@ -87,7 +87,7 @@ static const struct fact {
     {ROLE_PRELIMINARY, "cd pushd . source export unset set umask ulimit trap sleep mkdir true : exit date logger", ""},
     {ROLE_TEST, "test [ [[ expr", ""},
     {ROLE_PROBE, "pgrep pidof ps mountpoint findmnt ip ifconfig ss netstat lsof fuser which type hash "
-                 "on_ac_power crm_resource crm_mon is-* is_* am-i-* am_i_* check-leader* "
+                 "ls stat pg_isready on_ac_power crm_resource crm_mon is-* is_* am-i-* am_i_* check-leader* "
                  "check_leader* check-primary* check_primary* check-master* check_master*", ""},
     {ROLE_PROBE, "systemctl", "is-* status"},
     {ROLE_PROBE, "command", "-v -V"},
@@ -102,8 +102,8 @@ static const struct fact {
 
     {ROLE_COMMON, "curl wget tar gzip rsync scp cp mv cat touch chmod chown make java npm npx yarn "
                   "rake mysqldump pg_dump pg_dumpall psql vacuumdb mongodump redis-cli aws", ""},
-    {ROLE_ACCOUNT, "puppet logcheck aide monit nginx docker podman node certbot letsencrypt dehydrated "
-                   "ansible service shutdown wp spark grav snap lego ss run script pm2", ""},
+    {ROLE_ACCOUNT, "puppet logcheck aide monit nginx node certbot letsencrypt dehydrated "
+                   "ansible service wp spark grav lego", ""},
     {ROLE_USER, "root nobody www-data", ""},
 };
 /* clang-format on */

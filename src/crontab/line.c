@@ -124,6 +124,19 @@ static bool is_evidently_command(const char *user)
            (extension && shell_is_one_of(extension, ".sh .py .pl .rb .php"));
 }
 
+/* Whether `text` can only be what follows a program, as in `| logger` or `>/dev/null 2>&1`. */
+static bool lacks_program(const char *text)
+{
+    struct script script = shell_scan(text);
+    size_t at = 0;
+    while (at < script.count && script.tokens[at].kind == TOKEN_REDIRECTION)
+        at++;
+    const bool lacks =
+        at < script.count ? shell_is_syntax(&script.tokens[at], "; & && | |& ||") : at > 0;
+    shell_free(&script);
+    return lacks;
+}
+
 /* Converting a line whose fields are shifted would put our path into one of them. */
 static char *doubt_fields(const struct line *line)
 {
@@ -134,7 +147,8 @@ static char *doubt_fields(const struct line *line)
         doubt = xformat("'%.40s' looks like a time field, but cron has no more than five, and none "
                         "for seconds or years; remove the extra field",
                         word);
-    else if (line->user && is_evidently_command(word))
+    else if (line->user && (is_evidently_command(word) ||
+                            (!known_as(ROLE_USER, word) && lacks_program(line->command))))
         doubt = xstrdup("the user field looks like the start of a command; add the user, or leave "
                         "out --system");
     else if (!line->user && known_as(ROLE_USER, word) && !strchr(word, '/'))

@@ -123,6 +123,7 @@ ip addr | grep -q 10.0.0.9 && job
 grep -q primary /etc/role && job
 pgrep daemon >/dev/null || daemon
 mountpoint -q /backups && job
+ls /etc/primary >/dev/null && job
 /usr/local/bin/is-leader && job
 END
 }

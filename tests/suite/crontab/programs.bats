@@ -21,6 +21,7 @@ python3 -m certbot renew
 dump; systemctl reload nginx
 OUT=$(puppet agent -t) || alert
 docker system prune -af
+docker compose run --rm certbot renew
 journalctl --vacuum-time=7d
 END
     assert_fault 2 logrotate ROTATE=/usr/sbin/logrotate '@daily $ROTATE /etc/app.conf'
@@ -94,7 +95,8 @@ END
 }
 
 @test "a user field that is evidently a command is in doubt" {
-    for command in 'cd /app && job' 'php -f x.php' '/bin/job' 'A=b job' '[ -f x ] && job' 'curl x' 'job.sh now' '. env; job'; do
+    for command in 'cd /app && job' 'php -f x.php' '/bin/job' 'A=b job' '[ -f x ] && job' 'curl x' 'job.sh now' '. env; job' \
+        'job && ping' 'job >/dev/null 2>&1' 'docker exec db job'; do
         SYSTEM=1 assert_fault 1 'user field' "0 3 * * * $command"
         SYSTEM=1 assert_kept '# redlock-run: off' "0 3 * * * $command"
     done
