@@ -1,7 +1,9 @@
 #include "checker.h"
 
 #include "arena.h"
+#include "losses.h"
 #include "network.h"
+#include "notebooks.h"
 #include "pauses.h"
 #include "trace.h"
 
@@ -25,11 +27,13 @@ const char *const violation_names[VIOLATION_COUNT] = {
     [VIOLATION_HOLD_BROKEN] = "hold-broken",
     [VIOLATION_TICK_TWICE] = "tick-twice",
     [VIOLATION_TICK_UNRUN] = "tick-unrun",
+    [VIOLATION_FALSE_MEMORY] = "false-memory",
     [VIOLATION_FENCE] = "fence-went-back",
     [VIOLATION_LOCK_RETURNED] = "lock-returned",
     [VIOLATION_TOKEN_REVIVED] = "token-revived",
     [VIOLATION_JOB_KILLED] = "job-killed",
     [VIOLATION_REVOKE_IGNORED] = "revoke-ignored",
+    [VIOLATION_STEP_OUTLIVED] = "step-outlived",
     [VIOLATION_PAUSE_IGNORED] = "pause-ignored",
     [VIOLATION_PAUSE_RETURNED] = "pause-returned",
     [VIOLATION_SEQUENCE_FELL] = "sequence-fell",
@@ -50,8 +54,16 @@ static struct ledger {
     micros forgets_until; /* a --forget may have dropped what happened before then */
 } ledgers[MOST_LOCKS];
 
+static void watch_note(size_t node, enum note_kind kind, const struct note *note)
+{
+    if (kind == NOTE_JOB)
+        ticks_note_memento(node, note->key, note->text);
+}
+
 void checker_begin(void)
 {
+    notebooks_watcher = watch_note;
+    losses_begin();
     findings = (struct findings){0};
     for (size_t lock = 0; lock < MOST_LOCKS; lock++)
         ledgers[lock] = (struct ledger){.last_revoker_left_at = -NEVER, .forgets_until = -NEVER};
@@ -74,28 +86,34 @@ void violate(enum violation violation, const char *format, ...)
     world.is_over = true;
 }
 
+/* The tenure that has the lock: a step's hold, or else the tenure itself. */
+static const struct tenure *owner(const struct tenure *tenure)
+{
+    return tenure->hold ? tenure->hold : tenure;
+}
+
 static bool may_be_revoked(const struct tenure *tenure)
 {
     const struct ledger *ledger = &ledgers[tenure->lock];
-    return ledger->revokers || ledger->last_revoker_left_at >= tenure->bid_at;
+    return ledger->revokers || ledger->last_revoker_left_at >= owner(tenure)->bid_at;
 }
 
 static bool holds(const struct tenure *tenure)
 {
     return world.now < millis_max(tenure->held_until, tenure->kept_until) &&
-           !may_be_revoked(tenure);
+           !may_be_revoked(tenure) && !losses_since(tenure->bid_at);
 }
 
 static bool are_rivals(const struct tenure *a, const struct tenure *b)
 {
     /* A run that is still waiting has no slot yet. */
     const bool may_share_pool = a->limit > 1 && a->limit == b->limit && a->slot != b->slot;
-    return a != b && !(a->is_shared && b->is_shared) && !may_share_pool;
+    return owner(a) != owner(b) && !(a->is_shared && b->is_shared) && !may_share_pool;
 }
 
 static bool may_be_forgotten(size_t lock, micros time)
 {
-    return ledgers[lock].forgetters || ledgers[lock].forgets_until >= time;
+    return ledgers[lock].forgetters || ledgers[lock].forgets_until >= time || losses_since(time);
 }
 
 bool checker_is_held(size_t lock)
@@ -109,12 +127,15 @@ struct tenure *checker_latest(size_t lock)
     return ledgers[lock].latest;
 }
 
-struct tenure *checker_enter(const char *name, size_t lock, const struct terms *terms,
+struct tenure *checker_enter(const char *name, size_t node, size_t lock, const struct terms *terms,
                              struct tick_story *tick)
 {
     struct tenure *tenure = arena_new(sizeof *tenure);
     *tenure = (struct tenure){.name = name,
+                              .node = node,
                               .lock = lock,
+                              .began_at = world.now,
+                              .is_urgent = terms->is_urgent,
                               .is_shared = terms->is_shared,
                               .is_extra = terms->is_extra,
                               .limit = terms->limit,
@@ -126,7 +147,19 @@ struct tenure *checker_enter(const char *name, size_t lock, const struct terms *
                               .leftover_until = -NEVER,
                               .free_from = NEVER,
                               .earlier = ledgers[lock].latest};
+    tenure->remembers = tick && world.server_count == 1 && ticks_must_remember(tenure);
     return ledgers[lock].latest = tenure;
+}
+
+void checker_enter_step(struct tenure *step, struct tenure *hold)
+{
+    step->hold = hold;
+    step->limit = hold->limit;
+    /* A step prolongs its hold. */
+    hold->has_steps = true;
+    hold->was_renewed = false;
+    if (!hold->is_released)
+        hold->free_from = NEVER;
 }
 
 /* Whether `tenure` has long waited for a chain of at most `steps` runs that ends in `last`. */
@@ -145,6 +178,8 @@ static bool waits_for(const struct tenure *tenure, const struct tenure *last, si
 
 void checker_collect(struct tenure *tenure, const struct tenure *next)
 {
+    if (tenure->may_hold && !tenure->hold)
+        losses_note_grant(tenure->lock);
     if (tenure->awaits != next)
         tenure->awaits_since = world.now;
     tenure->awaits = next;
@@ -167,12 +202,14 @@ static micros informed_at(const struct tenure *tenure)
 static void check_beside(const struct tenure *tenure, int64_t fence, const struct tenure *other)
 {
     const bool is_rival = are_rivals(tenure, other);
-    if (is_rival && other->job_runs)
+    if (is_rival && other->job_runs && !losses_may_have_displaced(other))
         violate(VIOLATION_OVERLAP, "%s got the lock while the job of %s runs", tenure->name,
                 other->name);
     if (is_rival && holds(other))
         violate(VIOLATION_HOLD_BROKEN, "%s got the lock while %s holds it", tenure->name,
                 other->name);
+    if (tenure->hold || other->hold)
+        return;
     /* Shared holders may hear of their grants in any order. */
     if (is_rival ? fence <= other->fence : fence == other->fence)
         violate(VIOLATION_FENCE, "%s got fence %" PRId64 " after %s had %" PRId64, tenure->name,
@@ -200,7 +237,10 @@ void checker_grant(struct tenure *tenure, const struct run *grant, micros held_u
             check_beside(tenure, fence, other);
     if (tenure->tick)
         ticks_start(tenure);
-    if (pauses_have_held(tenure->lock, informed_at(tenure)))
+    if (tenure->hold && tenure->hold->is_released && tenure->hold->free_from < tenure->bid_at &&
+        !losses_since(tenure->hold->bid_at))
+        violate(VIOLATION_TOKEN_REVIVED, "%s starts under a hold that has ended", tenure->name);
+    if (!tenure->hold && !tenure->is_urgent && pauses_have_held(tenure->lock, informed_at(tenure)))
         violate(VIOLATION_PAUSE_IGNORED, "%s got the lock during a pause", tenure->name);
     if (!ledger->highest || fence > ledger->highest->fence)
         ledger->highest = tenure;
@@ -247,12 +287,17 @@ static void check_superseded(const struct tenure *tenure)
 
 void checker_refusal(struct tenure *tenure, struct tick_story *tick, const struct answer *answer)
 {
-    if (answer->verdict == VERDICT_SUPERSEDED) {
+    if (tenure->hold && answer->verdict == VERDICT_NO) {
+        checker_token_refused(tenure->hold);
+    } else if (tenure->tick && answer->verdict == VERDICT_ALREADY_RAN) {
+        ticks_note_taken(tenure);
+    } else if (answer->verdict == VERDICT_SUPERSEDED) {
         check_superseded(tenure);
     } else if (answer->verdict == VERDICT_PAUSED) {
         /* A tick that a pause has skipped stays skipped. */
-        if (!pauses_may_have_held(tenure->lock, tick ? tick->began_at : tenure->bid_at))
-            violate(VIOLATION_PAUSE_RETURNED, "%s was refused for a pause that had ended",
+        if (tenure->is_urgent ||
+            !pauses_may_have_held(tenure->lock, tick ? tick->began_at : tenure->bid_at))
+            violate(VIOLATION_PAUSE_RETURNED, "%s was refused for a pause that does not apply",
                     tenure->name);
         if (tick)
             tick->was_paused = true;
@@ -288,7 +333,8 @@ void checker_loss(struct tenure *tenure, struct tick_story *tick)
     if (tick)
         tick->casualties++;
     tenure->kept_until = 0;
-    if (servers_have_answered(world.now - at_most(tenure->ttl), false) && !may_be_revoked(tenure))
+    if (servers_have_answered(world.now - at_most(tenure->ttl), false) && !may_be_revoked(tenure) &&
+        !owner(tenure)->is_closing && !losses_may_have_displaced(tenure))
         violate(VIOLATION_JOB_KILLED, "%s lost the lock while a majority answered", tenure->name);
 }
 
@@ -303,6 +349,8 @@ static void set_free(struct tenure *tenure)
 void checker_release(struct tenure *tenure, bool is_timely)
 {
     set_free(tenure);
+    if (tenure->tick && !tenure->tick->released_at)
+        tenure->tick->released_at = world.now;
     if (!is_timely)
         return;
     if (tenure->tick && tenure->tick->was_completed && tenure->outcome != OUTCOME_LOST)
@@ -344,6 +392,7 @@ void checker_token_sent(struct tenure *tenure, micros until)
     /* Whatever the answer will be, the request may have been executed. */
     tenure->held_until = millis_min(tenure->held_until, until);
     tenure->was_renewed = false;
+    tenure->is_closing |= !until;
     if (until)
         tenure->lapses_at = millis_min(tenure->lapses_at, until);
     if (until && !tenure->is_released)
@@ -352,14 +401,18 @@ void checker_token_sent(struct tenure *tenure, micros until)
 
 void checker_token_accepted(struct tenure *tenure, micros until, millis ttl)
 {
-    if (tenure->is_released && until && !may_be_revoked(tenure))
+    for (struct tenure *step = ledgers[tenure->lock].latest; step && !until; step = step->earlier)
+        if (step->hold == tenure && step->job_runs && !losses_since(step->bid_at))
+            violate(VIOLATION_STEP_OUTLIVED, "%s runs on after the release of its hold",
+                    step->name);
+    if (tenure->is_released && until && !may_be_revoked(tenure) && !losses_since(tenure->bid_at))
         violate(VIOLATION_TOKEN_REVIVED, "the token of %s works after its release", tenure->name);
     else if (!until)
         set_free(tenure);
     else
         tenure->lapses_at = until;
     tenure->held_until = until;
-    if (until && !tenure->is_released) {
+    if (until && !tenure->is_released && !tenure->has_steps) {
         /* A server counts the ttl from when the request, or a copy of it, has reached it. */
         tenure->free_from = world.now + at_most(millis_max(ttl, tenure->min_hold)) + LONGEST_DELAY;
         tenure->was_renewed = true;
@@ -369,7 +422,7 @@ void checker_token_accepted(struct tenure *tenure, micros until, millis ttl)
 void checker_token_refused(struct tenure *tenure)
 {
     if (world.now < tenure->held_until && !may_be_revoked(tenure) &&
-        servers_have_answered(tenure->bid_at, false))
+        !losses_since(tenure->bid_at) && servers_have_answered(tenure->bid_at, false))
         violate(VIOLATION_JOB_KILLED, "the token of %s was refused within its ttl", tenure->name);
     tenure->held_until = 0;
 }
@@ -387,7 +440,8 @@ void checker_revoke_end(size_t lock, micros began_at, bool is_done, int64_t up_t
     if (is_done && (up_to_fence || !may_be_forgotten(lock, 0)))
         ticks_note_revoke(lock, began_at);
     for (struct tenure *tenure = ledgers[lock].latest; tenure; tenure = tenure->earlier) {
-        if (!is_done || !tenure->fence || tenure->granted_at >= began_at)
+        if (!is_done || !tenure->fence || owner(tenure)->granted_at >= began_at ||
+            losses_since(owner(tenure)->bid_at))
             continue;
         if (tenure->job_runs)
             violate(VIOLATION_REVOKE_IGNORED, "the job of %s runs on", tenure->name);

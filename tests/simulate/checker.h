@@ -11,11 +11,13 @@ enum violation {
     VIOLATION_HOLD_BROKEN, /* a grant during --acquire's ttl, or during --min-hold */
     VIOLATION_TICK_TWICE,
     VIOLATION_TICK_UNRUN,
+    VIOLATION_FALSE_MEMORY, /* of a tick that nobody has started */
     VIOLATION_FENCE,
     VIOLATION_LOCK_RETURNED,
     VIOLATION_TOKEN_REVIVED,
     VIOLATION_JOB_KILLED,
     VIOLATION_REVOKE_IGNORED,
+    VIOLATION_STEP_OUTLIVED, /* the --release of its hold */
     VIOLATION_PAUSE_IGNORED,
     VIOLATION_PAUSE_RETURNED,
     VIOLATION_SEQUENCE_FELL,
@@ -39,7 +41,16 @@ extern struct findings findings;
 /* One run's or one --acquire's dealings with one lock. */
 struct tenure {
     const char *name; /* of the process */
+    size_t node;
     size_t lock;
+    micros began_at;
+    struct tenure *hold; /* for a step; otherwise NULL */
+    bool is_hold;        /* of --acquire */
+    bool has_steps;
+    bool is_closing; /* its --release has been sent */
+    bool is_urgent;
+    bool remembers; /* its node must know that its tick has started */
+    bool saw_start; /* Redis has told it so */
     bool is_shared;
     bool is_extra; /* a lock of --lock */
     int64_t limit;
@@ -78,8 +89,11 @@ bool checker_is_held(size_t lock);
 /* The first in the list of all that have had dealings with the lock. */
 struct tenure *checker_latest(size_t lock);
 
-struct tenure *checker_enter(const char *name, size_t lock, const struct terms *terms,
+struct tenure *checker_enter(const char *name, size_t node, size_t lock, const struct terms *terms,
                              struct tick_story *tick);
+
+/* `step` runs under `hold`. */
+void checker_enter_step(struct tenure *step, struct tenure *hold);
 
 /* The run has `tenure`, and waits for `next`; or for nothing, if that is NULL. */
 void checker_collect(struct tenure *tenure, const struct tenure *next);

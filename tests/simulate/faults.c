@@ -1,5 +1,7 @@
 #include "faults.h"
 
+#include "losses.h"
+#include "notebooks.h"
 #include "process.h"
 #include "trace.h"
 
@@ -31,8 +33,7 @@ static micros calm_until;
 static bool may_strike(const struct redis *victim, bool loses_data)
 {
     if (world.server_count == 1)
-        return world.now >= calm_until &&
-               (!loses_data || (world.has_only_leases && !server_is_troubled(victim)));
+        return world.now >= calm_until;
     size_t out = 0;
     bool awaits_repair = loses_data;
     for (struct redis *server = servers; server < servers + world.server_count; server++) {
@@ -124,23 +125,37 @@ static void come_back(void *subject)
     trace("%c is back, with run_id %.8s", server->name, server->run_id);
 }
 
+/* Whether whoever comes first after the restart has evidence of the server's earlier life. The
+ * server then waits a whole ttl, so the holder need not reach it. */
+static bool is_past_evident(enum mishap mishap, const struct redis *server)
+{
+    return mishap != MISHAP_FLUSH &&
+           (notebooks_all_know_a_server() ||
+            (mishap == MISHAP_RESTART_OLD && server_snapshot_has_all_locks(server)));
+}
+
 bool faults_strike_server(enum mishap mishap, struct redis *server)
 {
     const bool loses_data = mishap != MISHAP_RESTART;
     const bool is_alone = world.server_count == 1;
+    const bool needs_calm = is_alone && loses_data && !is_past_evident(mishap, server);
     if (server->is_down || !may_strike(server, loses_data) ||
-        (is_alone && loses_data && mishap != MISHAP_RESTART_EMPTY))
+        (needs_calm && (server_is_troubled(server) || world.now < server->sits_out_until)))
         return false;
     trace("FAULT %s: %c", mishap_names[mishap], server->name);
     server->has_lost_data |= loses_data;
     if (loses_data)
         store_call(server_store(server), mishap == MISHAP_RESTART_OLD ? "restore" : "flush", NULL);
+    if (is_alone && loses_data)
+        losses_note(mishap == MISHAP_FLUSH         ? LOSS_FLUSH
+                    : mishap == MISHAP_RESTART_OLD ? LOSS_SNAPSHOT
+                                                   : LOSS_RESTART);
+    if (needs_calm)
+        calm_until = world.now + 3500 * MS;
     if (mishap == MISHAP_FLUSH)
         return true;
-    const millis longest = random_percent(25) && !(is_alone && loses_data) ? 2 * world.ttl : 300;
+    const millis longest = random_percent(25) && !needs_calm ? 2 * world.ttl : 300;
     const micros back_at = world.now + random_between(1, longest) * MS;
-    if (is_alone && loses_data)
-        calm_until = back_at + 3 * SECOND * MS;
     server->is_down = true;
     server->sits_out_until = back_at + (world.ttl + SECOND) * MS;
     server_trouble(server, back_at);
@@ -180,6 +195,6 @@ void faults_begin(void)
     memset(mishap_counts, 0, sizeof mishap_counts);
     calm_until = 0;
     longest_gap = (SECOND / 2 << random_below(5)) * MS;
-    data_loss_percent = random_between(0, 2) * (world.server_count > 1 ? 30 : 10);
+    data_loss_percent = random_between(0, 2) * (world.server_count > 1 ? 30 : 15);
     world_at(random_between(0, longest_gap), strike_next, NULL);
 }

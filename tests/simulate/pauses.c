@@ -1,5 +1,6 @@
 #include "pauses.h"
 
+#include "losses.h"
 #include "network.h"
 
 static struct account {
@@ -10,6 +11,7 @@ static struct account {
     micros surely_from;
     micros surely_until;
     micros possibly_until;
+    micros possibly_before; /* the same, without the open order */
 
     /* An order that has failed may be on a minority of a quorum. If it has its version from a clock
      * that is ahead, it outranks later orders, and takes effect with some later repair. */
@@ -30,6 +32,7 @@ void pauses_order_sent(size_t lock, millis ttl)
     account->sent_at = world.now;
     account->ttl = ttl;
     account->surely_until = millis_min(account->surely_until, world.now + at_least(ttl));
+    account->possibly_before = account->possibly_until;
     if (ttl)
         account->possibly_until = NEVER;
 }
@@ -44,16 +47,26 @@ void pauses_order_ended(size_t lock, bool is_confirmed, int64_t version)
         if (account->ttl != FOREVER)
             account->failed_ending = millis_max(account->failed_ending, version);
     }
-    if (!is_confirmed)
+    if (!is_confirmed || losses_since(account->sent_at))
         return;
     if (account->ttl && version > account->failed_ending) {
         account->surely_from = world.now;
         account->surely_until = account->sent_at + at_least(account->ttl);
     }
-    /* A server counts the ttl from when the order, or a copy of it, has reached it. */
+    /* A server counts the ttl from when the order, or a copy of it, has reached it. A second pause
+     * never shortens the first. */
+    const micros ends = world.now + at_most(account->ttl) + LONGEST_DELAY;
     if (version > account->failed_pause)
         account->possibly_until =
-            world.now + (account->ttl ? at_most(account->ttl) + LONGEST_DELAY : 0);
+            account->ttl ? millis_max(ends, account->possibly_before) : world.now;
+}
+
+void pauses_note_loss(size_t lock, bool may_revive)
+{
+    struct account *account = &accounts[lock];
+    account->surely_until = millis_min(account->surely_until, world.now);
+    if (may_revive && account->sent_at)
+        account->possibly_until = NEVER;
 }
 
 bool pauses_await_order(size_t lock)

@@ -11,6 +11,9 @@ void pauses_order_sent(size_t lock, millis ttl);
 /* `version` is 0 if it ended before it could change anything. */
 void pauses_order_ended(size_t lock, bool is_confirmed, int64_t version);
 
+/* A lone server has lost data. With `may_revive`, it may have an earlier pause again. */
+void pauses_note_loss(size_t lock, bool may_revive);
+
 bool pauses_await_order(size_t lock);
 
 /* Whether the lock is known to have been paused all the time from `since` until now. */

@@ -245,14 +245,16 @@ static void trace_order(const struct invocation *run, const struct lock *lock)
 {
     const struct terms *terms = &lock->terms;
     trace("%s (%.6s) asks to %s %s: ttl %" PRId64 ", wait %" PRId64 ", min-hold %" PRId64
-          ", tick %" PRId64 ", retries %" PRId64 ", sequence %" PRId64 ", limit %" PRId64 "%s%s",
+          ", tick %" PRId64 ", retries %" PRId64 ", sequence %" PRId64 ", limit %" PRId64 "%s%s%s",
           run->process->name, lock->lease.nonces.id,
           run->order.hand_over ? "acquire"
+          : terms->is_step     ? "take a step under"
           : terms->is_extra    ? "lock"
                                : "run",
           terms->name, terms->ttl == FOREVER ? ABSENT : terms->ttl, run->order.wait,
           terms->min_hold, lock->lease.run->tick, terms->retries, terms->sequence, terms->limit,
-          lock->wait.limits.standby ? ", standby" : "", terms->is_shared ? ", shared" : "");
+          lock->wait.limits.standby ? ", standby" : "", terms->is_shared ? ", shared" : "",
+          terms->is_urgent ? ", urgent" : "");
 }
 
 void runs_start(const struct order *order)
@@ -300,8 +302,11 @@ void runs_start(const struct order *order)
     keeper_init(&run->keeper, &setup);
     run->seen.nonces = setup.applicant.nonces;
     for (size_t i = 0; i < order->lock_count; i++) {
-        run->tenures[i] = checker_enter(process->name, order->locks[i], &run->locks[i].terms,
-                                        i ? NULL : order->tick);
+        run->tenures[i] = checker_enter(process->name, order->node, order->locks[i],
+                                        &run->locks[i].terms, i ? NULL : order->tick);
         trace_order(run, &run->locks[i]);
     }
+    run->tenures[0]->is_hold = order->hand_over != NULL;
+    if (order->hold)
+        checker_enter_step(run->tenures[0], order->hold);
 }

@@ -12,6 +12,7 @@ struct order {
     millis standby;
     millis retries_since;    /* as in struct applicant */
     struct tick_story *tick; /* or NULL */
+    struct tenure *hold;     /* for a step; or NULL */
     millis job_length;
     bool job_fails;
     millis time_to_stop; /* after SIGTERM */

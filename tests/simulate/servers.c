@@ -78,6 +78,18 @@ bool server_is_sure(const struct redis *server)
     return !server->is_down;
 }
 
+bool server_snapshot_has_all_locks(const struct redis *server)
+{
+    bool has_all = true;
+    for (size_t lock = 0; lock < world.lock_count; lock++) {
+        struct keys keys = keys_new(LOCK_PREFIX, lock_names[lock]);
+        const char *const words[] = {keys.state, "server", NULL};
+        has_all &= reply_text(store_call(server_store(server), "saved_field", words)) != NULL;
+        keys_free(&keys);
+    }
+    return has_all;
+}
+
 static micros unreachable_until(const struct redis *server)
 {
     return server->troubled_until;

@@ -30,6 +30,9 @@ void server_start(struct redis *server);
 /* Whether each lock's state says that it has been repaired since the server started. */
 bool server_is_sure(const struct redis *server);
 
+/* Whether its snapshot has each lock's state, with a sighting of the server. */
+bool server_snapshot_has_all_locks(const struct redis *server);
+
 /* Notes that some node cannot reach the server until then, and for the time it takes to reconnect.
  */
 void server_trouble(struct redis *server, micros until);

@@ -307,6 +307,10 @@ function store.save()
     server.snapshot = copy(keys)
 end
 
+function store.saved_field(_, name, field)
+    return server.snapshot[name] and server.snapshot[name].value[field] or false
+end
+
 function store.restore()
     server.keys = copy(server.snapshot)
 end

@@ -1,9 +1,12 @@
 #include "ticks.h"
 
 #include "checker.h"
+#include "losses.h"
 #include "servers.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum {
     STANDBY_ATTEMPTS = 3
@@ -29,10 +32,53 @@ void ticks_start(const struct tenure *tenure)
     struct tick_story *tick = tenure->tick;
     const bool defies_revoke =
         tick->revoked_at && tick->revoked_at < tenure->bid_at && !may_have_unseen_attempt(tenure);
-    if (++tick->starts > most_attempts(tick) || tick->is_settled || defies_revoke)
+    const bool is_surplus =
+        ++tick->starts > most_attempts(tick) || tick->is_settled || defies_revoke;
+    /* The memory tells that a tick has started, but may lag behind its further attempts. */
+    const bool is_known = tick->known_since <= tenure->bid_at || tenure->remembers;
+    if (is_surplus && (most_attempts(tick) == 1 ? is_known : !tick->known_since))
         violate(VIOLATION_TICK_TWICE, "%s runs tick %" PRId64 " again", tenure->name, tick->number);
     tick->last_start_at = world.now;
+    tick->first_start_at = tick->starts == 1 ? world.now : tick->first_start_at;
     tick->revoked_at = 0;
+}
+
+bool ticks_must_remember(const struct tenure *tenure)
+{
+    const struct tick_story *tick = tenure->tick;
+    bool has_seen_it = false;
+    for (const struct tenure *other = checker_latest(tenure->lock); other; other = other->earlier) {
+        if (other->node != tenure->node || !other->tick)
+            continue;
+        /* A node keeps only the tick that has started last. */
+        if (other->tick != tick && other->tick->last_start_at >= tick->first_start_at)
+            return false;
+        has_seen_it |= other->tick == tick && (other->fence || other->saw_start);
+    }
+    return has_seen_it && world.nodes[tenure->node].has_memory;
+}
+
+void ticks_note_taken(struct tenure *tenure)
+{
+    struct tick_story *tick = tenure->tick;
+    tenure->saw_start =
+        tick->released_at && tick->released_at < tenure->began_at && !losses_since(tick->began_at);
+    if (tenure->remembers && tick->known_since == NEVER && !losses_since(tenure->began_at))
+        tick->known_since = world.now;
+}
+
+void ticks_note_memento(size_t node, const char *lock_name, const char *text)
+{
+    const char *field = strstr(text, "\"tick:");
+    const int64_t number =
+        field ? strtoll(strchr(field + strlen("\"tick:"), ':') + 1, NULL, 10) : 0;
+    for (size_t lock = 0; lock < world.lock_count; lock++)
+        for (const struct tenure *other = checker_latest(lock); other; other = other->earlier)
+            if (other->tick && other->tick->number == number && other->tick->starts &&
+                strcmp(lock_names[lock], lock_name) == 0)
+                return;
+    violate(VIOLATION_FALSE_MEMORY, "n%zu remembers tick %" PRId64 ", which nobody has started",
+            node, number);
 }
 
 static bool may_be_retried(const struct tick_story *tick, micros started_before)
@@ -73,6 +119,7 @@ void ticks_judge(const struct tick_story *tick, micros last_revoke_at)
         tick->casualties >= (tick->has_standbys ? most_attempts(tick) : 1);
     const bool was_revoked = tick->casualties && last_revoke_at >= tick->began_at;
     if (!tick->was_completed && tick->has_survivor && !may_be_kept_out && !has_run_out_of_winners &&
-        !was_revoked && !tick->was_paused && servers_have_answered(tick->began_at, true))
+        !was_revoked && !losses_since(tick->began_at) && !tick->was_paused &&
+        servers_have_answered(tick->began_at, true))
         violate(VIOLATION_TICK_UNRUN, "nobody ran tick %" PRId64 " to its end", tick->number);
 }

@@ -24,6 +24,8 @@ static struct mix {
     int64_t shared_percent;
     int64_t sequence_percent;
     int64_t forget_percent;
+    int64_t step_percent;
+    int64_t urgent_percent;
     int64_t limit; /* of most plain runs and holds */
 } mix;
 
@@ -126,14 +128,38 @@ struct script {
 
 static millis hold_ttl(void)
 {
-    return one_of(world.ttl, 4 * world.ttl, FOREVER);
+    /* A hold with steps often covers only the gaps between them. */
+    return one_of(random_percent(mix.step_percent) ? SECOND : world.ttl, 4 * world.ttl, FOREVER);
 }
 
-static void take_step(void *subject)
+/* The script does not wait for it, so it may run beside other steps, and into the release. */
+static void start_step(const struct bearer *bearer)
+{
+    struct order order = {.node = random_below(NODES),
+                          .locks = {bearer->tenure->lock},
+                          .lock_count = 1,
+                          .terms = process_terms(bearer->tenure->lock),
+                          .hold = bearer->tenure,
+                          .job_fails = random_percent(20)};
+    order.job_length = random_between(1, random_percent(40) ? 2 * world.ttl : 10);
+    order.time_to_stop = random_percent(50) ? FOREVER : random_between(1, 100);
+    order.terms.token = bearer->token;
+    order.terms.is_step = true;
+    order.terms.is_shared = bearer->tenure->is_shared;
+    runs_start(&order);
+}
+
+static void go_further(void *subject)
 {
     struct script *script = subject;
     if (is_held_back && script->renewals <= 0 && script->rests) {
-        world_at(world.now + SECOND * MS, take_step, script);
+        world_at(world.now + SECOND * MS, go_further, script);
+        return;
+    }
+    if (random_percent(mix.step_percent)) {
+        start_step(&script->bearer);
+        const millis longest = random_percent(40) ? 2 * world.ttl : 30;
+        world_at(world.now + random_between(0, longest * MS), go_further, script);
         return;
     }
     script->has_tried_again = script->has_released;
@@ -150,7 +176,7 @@ static void go_on(struct bearer *bearer, bool has_succeeded)
     if (!has_succeeded)
         script->renewals = 0;
     const millis longest = random_percent(2 * mix.long_job_percent) ? 2 * world.ttl : 30;
-    world_at(world.now + random_between(1, longest) * MS, take_step, script);
+    world_at(world.now + random_between(1, longest) * MS, go_further, script);
 }
 
 static void begin_script(size_t node, struct tenure *tenure, const char *token)
@@ -168,6 +194,7 @@ static struct order new_run(size_t lock, bool acquires)
     order.terms.is_shared = random_percent(mix.shared_percent);
     if (mix.limit > 1 && !order.terms.is_shared && random_percent(90))
         order.terms.limit = mix.limit;
+    order.terms.is_urgent = random_percent(mix.urgent_percent);
     /* Pipelines overtake one another. */
     if (random_percent(mix.sequence_percent))
         order.terms.sequence = next_sequence++ + random_between(0, 3);
@@ -379,6 +406,8 @@ void workload_begin(void)
         mix.min_hold_percent = has_all * one_of(0, 2, 10);
         mix.revoke_percent = has_all * one_of(mix.acquire_percent ? 3 : 0, 3, 9);
         mix.pause_percent = has_all * one_of(0, 0, 6);
+        mix.step_percent = one_of(0, 30, 55);
+        mix.urgent_percent = one_of(0, 0, 20);
         mix.forget_percent = has_all * one_of(0, 0, 5);
     }
     mix.retry_percent = one_of(0, 30, 80);
