@@ -21,7 +21,7 @@
 
 #define USAGE                                                                                      \
     "usage: simulate [--short] [--seed N] [--grants N] [--jobs N] [--find KIND]\n"                 \
-    "                [--among ambushes|missed-forgets|several-locks|one-server]\n"                 \
+    "                [--among ambushes|missed-forgets|several-locks|one-server|steps]\n"           \
     "       simulate --world SEED [--trace | --state]"
 
 enum {
@@ -37,13 +37,13 @@ enum selection {
     WITH_MISSED_FORGETS,
     WITH_SEVERAL_LOCKS,
     WITH_ONE_SERVER,
+    WITH_STEPS,
     SELECTION_COUNT,
 };
 
 static const char *const selection_names[SELECTION_COUNT] = {
-    [WITH_AMBUSHES] = "ambushes",
-    [WITH_MISSED_FORGETS] = "missed-forgets",
-    [WITH_SEVERAL_LOCKS] = "several-locks",
+    [WITH_AMBUSHES] = "ambushes",           [WITH_MISSED_FORGETS] = "missed-forgets",
+    [WITH_SEVERAL_LOCKS] = "several-locks", [WITH_STEPS] = "steps",
     [WITH_ONE_SERVER] = "one-server",
 };
 
@@ -96,6 +96,8 @@ static bool is_selected(const struct options *options)
         return world.has_ambushes && !world.has_missed_forgets;
     if (options->selection == WITH_MISSED_FORGETS)
         return world.has_missed_forgets;
+    if (options->selection == WITH_STEPS)
+        return world.has_steps;
     if (options->selection == WITH_ONE_SERVER)
         return world.server_count == 1 && !world.is_brisk;
     if (options->selection == WITH_SEVERAL_LOCKS)

@@ -37,7 +37,7 @@ struct path {
 
 void (*network_watcher)(struct redis *server, const struct command *command);
 
-static struct path paths[NODES][MOST_SERVERS];
+static struct path paths[MOST_NODES][MOST_SERVERS];
 static struct wire *latest_wire;
 static struct message *first_blocked;
 
@@ -48,7 +48,7 @@ void network_begin(void)
     first_blocked = NULL;
     for (size_t server = 0; server < world.server_count; server++) {
         const bool is_far = random_percent(20);
-        for (size_t node = 0; node < NODES; node++)
+        for (size_t node = 0; node < MOST_NODES; node++)
             paths[node][server] = (struct path){.latency = is_far ? random_between(5 * MS, 40 * MS)
                                                                   : random_between(100, 2 * MS)};
     }

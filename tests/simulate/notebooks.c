@@ -14,7 +14,7 @@ struct page {
 static struct book {
     struct notebook notebook;
     struct page *first;
-} books[NODES];
+} books[MOST_NODES];
 
 void (*notebooks_watcher)(size_t node, enum note_kind kind, const struct note *note);
 
@@ -77,7 +77,7 @@ static void write_note(void *context, enum note_kind kind, const struct note *no
 
 void notebooks_begin(void)
 {
-    for (struct book *book = books; book < books + NODES; book++)
+    for (struct book *book = books; book < books + MOST_NODES; book++)
         *book = (struct book){{book, "the notebook", read_note, read_all, write_note}, NULL};
 }
 

@@ -35,3 +35,4 @@ $(STORE_COMPARER): $(filter %/compare.o %/store.o %/arena.o,$(SIMULATION)) $(MOD
 	$(LINK) -o $@ $^ $(SIMULATION_LIBS)
 
 -include $(SIMULATION:.o=.d)
+-include tests/simulate/year/year.mk

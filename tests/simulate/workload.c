@@ -402,11 +402,11 @@ void workload_begin(void)
     } else {
         mix.long_job_percent = one_of(1, 5, 20);
         mix.tick_percent = has_all * one_of(0, 15, 70);
-        mix.acquire_percent = has_all * one_of(0, 10, 50);
+        mix.acquire_percent = has_all * one_of(world.has_steps ? 50 : 0, 10, 50);
         mix.min_hold_percent = has_all * one_of(0, 2, 10);
         mix.revoke_percent = has_all * one_of(mix.acquire_percent ? 3 : 0, 3, 9);
         mix.pause_percent = has_all * one_of(0, 0, 6);
-        mix.step_percent = one_of(0, 30, 55);
+        mix.step_percent = world.has_steps ? one_of(30, 55, 55) : 0;
         mix.urgent_percent = one_of(0, 0, 20);
         mix.forget_percent = has_all * one_of(0, 0, 5);
     }

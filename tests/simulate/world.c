@@ -64,14 +64,16 @@ struct clock clock_random(micros offset)
 
 micros clock_read(const struct clock *clock)
 {
-    return clock->offset + world.now * (MILLION + clock->drift) / MILLION;
+    return clock->offset + world.now + world.now * clock->drift / MILLION;
 }
 
 micros clock_reaches(const struct clock *clock, millis instant)
 {
-    if (instant - clock->offset / MS > DAY)
+    if (instant - clock->offset / MS > 20 * 365 * DAY)
         return NEVER;
-    return (instant * MS - clock->offset) * MILLION / (MILLION + clock->drift) + 1;
+    const micros span = instant * MS - clock->offset;
+    return span - span / (MILLION + clock->drift) * clock->drift -
+           span % (MILLION + clock->drift) * clock->drift / (MILLION + clock->drift) + 1;
 }
 
 micros at_least(millis span)
@@ -128,6 +130,7 @@ void world_begin(uint64_t seed)
     world.is_brisk = random_percent(world.server_count == 1 ? 70 : 30);
     world.has_ambushes = !world.is_brisk && !world.has_only_leases && random_percent(40);
     world.has_missed_forgets = world.has_ambushes && world.server_count > 1 && random_percent(15);
+    world.has_steps = !world.is_brisk && !world.has_only_leases && random_percent(35);
     world.lock_count = 1;
     if (!world.is_brisk && !world.has_ambushes && random_percent(25))
         world.lock_count = (size_t)random_between(2, MOST_LOCKS);

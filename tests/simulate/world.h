@@ -17,6 +17,7 @@ enum {
     MOST_SERVERS = 5,
     MOST_LOCKS = 3,
     NODES = 4,
+    MOST_NODES = 10, /* for the fleets of year/ */
 };
 
 extern const char *const lock_names[MOST_LOCKS];
@@ -38,7 +39,7 @@ struct world {
     micros closes_at; /* no work and no fault begins after this */
     size_t server_count;
     size_t lock_count;
-    struct node nodes[NODES];
+    struct node nodes[MOST_NODES];
     millis ttl;
     bool has_only_leases; /* none of the lasting facts that one server must not forget */
     /* One run follows the other at once, and few of them race. Such a world reaches a long history
@@ -46,6 +47,7 @@ struct world {
     bool is_brisk;
     bool has_ambushes;       /* see ambush.h */
     bool has_missed_forgets; /* its ambushes are all of that kind */
+    bool has_steps;
     bool is_over;
 };
 
