@@ -11,6 +11,16 @@
 #include <string.h>
 #include <sysexits.h>
 
+enum {
+    /* How many keys one SCAN examines. Redis takes about 10 ms for the most, and a million then
+     * need under 70 round trips. Pages are smaller where their replies would be too large. */
+    FIRST_PAGE = 2000,
+    LARGEST_PAGE = 15000,
+    PAGE_BYTES = 1 << 20,
+    /* For this many locks, a quorum's server is asked for its INFO once, and not by each script. */
+    MANY_LOCKS = 16,
+};
+
 struct search {
     const struct settings *settings;
     struct session session;
@@ -22,6 +32,7 @@ struct search {
     struct fault faults[MAX_SERVERS];
     struct failure failure;
     struct catalog catalog;
+    size_t first_unread;     /* of the views */
     struct reports *reports; /* for each view */
 };
 
@@ -30,21 +41,39 @@ struct shard_search {
     struct search *search;
     const struct shard *shard;
     char cursor[32];
+    size_t page;
     size_t *views;
 };
 
 static void add_view(struct catalog *catalog, const char *name)
 {
-    catalog->views = xgrow(catalog->views, catalog->count, sizeof *catalog->views);
-    catalog->views[catalog->count++] = (struct view){.name = xstrdup(name)};
+    catalog->views = xgrow(catalog->views, catalog->total, sizeof *catalog->views);
+    catalog->views[catalog->total++] = (struct view){.name = xstrdup(name)};
+}
+
+/* Adds an empty view for each job that one of the views waits for, and that has none yet. */
+static void add_awaited(struct catalog *catalog)
+{
+    for (size_t i = 0, known = catalog->total; i < known; i++) {
+        for (size_t j = 0; j < catalog->views[i].asks.awaited_count; j++) {
+            const char *name = catalog->views[i].asks.awaited[j].name;
+            size_t other = 0;
+            while (other < catalog->total && strcmp(catalog->views[other].name, name) != 0)
+                other++;
+            if (other == catalog->total)
+                add_view(catalog, name);
+        }
+    }
 }
 
 static void ask_for_keys(struct batch *batch, size_t index)
 {
     (void)index;
     const struct shard_search *work = batch->context;
+    char page[32];
+    format_into(page, sizeof page, "%zu", work->page);
     const char *const words[] = {"SCAN",  work->cursor, "MATCH", work->search->pattern,
-                                 "COUNT", "1000",       NULL};
+                                 "COUNT", page,         NULL};
     link_send(batch->link, &(struct command){.words = words});
 }
 
@@ -58,13 +87,17 @@ static bool read_keys(struct batch *batch, size_t index, struct response *respon
     const redisReply *keys = reply_element(reply, 1);
     if (!cursor || !keys)
         return false;
+    size_t bytes = 1;
     for (size_t i = 0; i < reply_count(keys); i++) {
         const redisReply *key = reply_element(keys, i);
+        bytes += key->len;
         const char *name = reply_text(key) ? keys_name(search->prefix, key->str, key->len) : NULL;
         if (name && (fnmatch(search->glob, name, 0) == 0 || strcmp(search->glob, name) == 0))
             add_view(&search->catalog, name);
     }
     format_into(work->cursor, sizeof work->cursor, "%s", cursor);
+    const uint64_t fitting = (uint64_t)work->page * PAGE_BYTES / bytes + 1;
+    work->page = fitting < LARGEST_PAGE ? (size_t)fitting : LARGEST_PAGE;
     batch->count += strcmp(cursor, "0") != 0;
     return true;
 }
@@ -72,6 +105,7 @@ static bool read_keys(struct batch *batch, size_t index, struct response *respon
 static void plan_scan(struct batch *batch, struct shard_search *work)
 {
     format_into(work->cursor, sizeof work->cursor, "0");
+    work->page = FIRST_PAGE;
     batch->count = 1;
     batch->send = ask_for_keys;
     batch->receive = read_keys;
@@ -89,7 +123,7 @@ static void ask_for_state(struct batch *batch, size_t index)
                                     .caller.has_queue = rules->has_queue && !batch->fault.kind,
                                     .caller.via =
                                         rules->identifies_servers ? (int64_t)batch->group : ABSENT,
-                                    .inspect.run_count = 1};
+                                    .inspect = LISTING_REQUEST};
     session_send(batch->link, request, 0);
     keys_free(&keys);
 }
@@ -121,13 +155,15 @@ static bool read_state(struct batch *batch, size_t index, struct response *respo
 static void plan_inspection(struct batch *batch, struct shard_search *work)
 {
     const struct search *search = work->search;
-    work->views = xcalloc(search->catalog.count, sizeof *work->views);
-    for (size_t i = 0; i < search->catalog.count; i++) {
+    work->views = xcalloc(search->catalog.total, sizeof *work->views);
+    for (size_t i = search->first_unread; i < search->catalog.total; i++) {
         char *key = xformat("%s%s", search->prefix, search->catalog.views[i].name);
         if (shard_has(work->shard, cluster_slot(key)))
             work->views[batch->count++] = i;
         free(key);
     }
+    if (batch->count >= MANY_LOCKS && search->session.client.rules->identifies_servers)
+        link_want_facts(batch->link);
     batch->send = ask_for_state;
     batch->receive = read_state;
 }
@@ -176,14 +212,14 @@ static void on_all_shards(struct search *search, bool hears_out,
 static void inspect(struct search *search)
 {
     const struct client *client = &search->session.client;
-    search->reports = xcalloc(search->catalog.count, sizeof *search->reports);
+    search->reports = xcalloc(search->catalog.total, sizeof *search->reports);
     on_all_shards(search, false, plan_inspection);
     bool is_in_doubt = false;
-    for (size_t i = 0; i < search->catalog.count; i++)
+    for (size_t i = search->first_unread; i < search->catalog.total; i++)
         is_in_doubt |= client->rules->is_in_doubt(client, &search->reports[i]);
     if (is_in_doubt && !search->failure.reason)
         on_all_shards(search, true, plan_inspection);
-    for (size_t i = 0; i < search->catalog.count; i++) {
+    for (size_t i = search->first_unread; i < search->catalog.total; i++) {
         struct reports *reports = &search->reports[i];
         view_fill(&search->catalog.views[i], client->rules->reconcile(client, reports));
         for (size_t server = 0; server < client->count; server++) {
@@ -204,7 +240,7 @@ static int by_name(const void *a, const void *b)
 static void weed(struct catalog *catalog, bool only_known)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < catalog->count; i++) {
+    for (size_t i = 0; i < catalog->total; i++) {
         struct view *view = &catalog->views[i];
         if ((kept && by_name(&catalog->views[kept - 1], view) == 0) ||
             (only_known && !view->is_known))
@@ -212,7 +248,7 @@ static void weed(struct catalog *catalog, bool only_known)
         else
             catalog->views[kept++] = *view;
     }
-    catalog->count = kept;
+    catalog->count = catalog->total = kept;
 }
 
 static struct catalog look_through(struct search search)
@@ -224,13 +260,25 @@ static struct catalog look_through(struct search search)
     connect_session(&search.session, settings);
     search.shards = shards_find(search.session.links, servers, servers / 2 + 1,
                                 session_timeout(settings->redis_timeout), search.faults);
-    on_all_shards(&search, false, plan_scan);
-    if (!search.failure.reason && catalog->count) {
-        qsort(catalog->views, catalog->count, sizeof *catalog->views, by_name);
+    if (strpbrk(search.glob, "*?[\\"))
+        on_all_shards(&search, false, plan_scan);
+    else if (!keys_check_name(search.glob, strlen(search.glob)))
+        add_view(catalog, search.glob);
+    check_enough_servers(&search);
+    if (!search.failure.reason && catalog->total) {
+        qsort(catalog->views, catalog->total, sizeof *catalog->views, by_name);
         weed(catalog, false);
         inspect(&search);
         weed(catalog, true);
     }
+    while (!search.failure.reason) {
+        search.first_unread = catalog->total;
+        add_awaited(catalog);
+        if (search.first_unread == catalog->total)
+            break;
+        inspect(&search);
+    }
+    views_link(catalog->views, catalog->total);
     shards_free(&search.shards);
     session_close(&search.session);
     free(search.pattern);
@@ -256,22 +304,40 @@ static bool step_look(void *look, struct moment *now)
     return look_step(look, now);
 }
 
-struct catalog catalog_try_one(const struct settings *settings, struct inspect_request request)
+static struct failure look_at(struct view *view, struct session *session,
+                              const struct settings *settings, struct inspect_request request)
 {
-    struct session session;
-    struct keys keys = keys_new(settings->terms.prefix, settings->terms.name);
-    connect_session(&session, settings);
-    session.client.keys = &keys;
-    struct look look = {.client = &session.client,
-                        .name = settings->terms.name,
+    struct keys keys = keys_new(settings->terms.prefix, view->name);
+    session->client.keys = &keys;
+    struct look look = {.client = &session->client,
+                        .name = view->name,
                         .request = request,
                         .timeout = session_timeout(settings->redis_timeout)};
-    session_run(&session, 1, &(struct task){.context = &look, .step = step_look});
-    session_close(&session);
+    session_run(session, 1, &(struct task){.context = &look, .step = step_look});
+    session->client.keys = NULL;
     keys_free(&keys);
-    struct view *view = xcalloc(1, sizeof *view);
+    view_free(view);
     *view = look.view;
-    return (struct catalog){view, 1, look.failure};
+    return look.failure;
+}
+
+struct catalog catalog_try_one(const struct settings *settings, struct inspect_request request)
+{
+    struct catalog catalog = {.count = 1};
+    struct session session;
+    connect_session(&session, settings);
+    add_view(&catalog, settings->terms.name);
+    catalog.failure = look_at(catalog.views, &session, settings, request);
+    add_awaited(&catalog);
+    /* An awaited job that cannot be read excuses nothing, but the lock itself can be shown. */
+    for (size_t i = 1; i < catalog.total; i++) {
+        if (look_at(&catalog.views[i], &session, settings, (struct inspect_request){0}).reason)
+            break;
+        add_awaited(&catalog);
+    }
+    views_link(catalog.views, catalog.total);
+    session_close(&session);
+    return catalog;
 }
 
 static _Noreturn void give_up(struct catalog *catalog, int status)
@@ -306,7 +372,7 @@ struct catalog catalog_all(const struct settings *settings, const char *glob)
 
 void catalog_free(struct catalog *catalog)
 {
-    for (size_t i = 0; i < catalog->count; i++)
+    for (size_t i = 0; i < catalog->total; i++)
         view_free(&catalog->views[i]);
     free(catalog->views);
 }

@@ -50,5 +50,6 @@ json_t *json_of_status(const struct view *view, const struct health *health)
     json_object_set_new(json, "next_due", json_of_time(health->next_due));
     json_object_set_new(json, "paused", json_of_pause(view->name, view_pause(view)));
     json_object_set_new(json, "waiting", json_of_waiters(view->name, &view->waiting));
+    json_object_set_new(json, "sequence", json_of_number(view->sequence));
     return json;
 }

@@ -4,6 +4,7 @@
 #include "schedule/zone.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int order(int64_t a, int64_t b)
 {
@@ -49,9 +50,15 @@ static bool is_running(const struct view *view, int64_t fence)
     return false;
 }
 
-static void settle_runs(struct view *view)
+static void sort(void *all, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
-    struct records *runs = &view->runs;
+    if (count)
+        qsort(all, count, size, compare);
+}
+
+static void settle_runs(const struct view *view, struct records *runs)
+{
+    sort(runs->all, runs->count, sizeof(struct record), by_newest_then_outcome);
     size_t kept = 0;
     for (size_t first = 0, end = 0; first < runs->count; first = end) {
         const int64_t fence = runs->all[first].run.fence;
@@ -66,7 +73,6 @@ static void settle_runs(struct view *view)
         }
     }
     runs->count = kept;
-    records_cut(runs, HISTORY_LENGTH);
 }
 
 static void settle_outputs(struct records *outputs)
@@ -96,10 +102,24 @@ static int by_turn(const void *left, const void *right)
                                   : order(b->run.waited, a->run.waited);
 }
 
-static void sort(void *all, size_t count, size_t size, int (*compare)(const void *, const void *))
+static int by_age(const void *left, const void *right)
 {
-    if (count)
-        qsort(all, count, size, compare);
+    return order(((const struct record *)left)->age, ((const struct record *)right)->age);
+}
+
+static struct view_asks asks_of(const struct inspect_reply *report)
+{
+    struct view_asks asks = {.is_known = true,
+                             .tick = report->unrun_tick,
+                             .due = report->unrun_due,
+                             .splay = millis_max(report->unrun_splay, 0),
+                             .first_ago = report->unrun_for,
+                             .given_up_ago = report->given_up_ago};
+    for (char *rest = report->awaited; rest;) {
+        asks.awaited = xgrow(asks.awaited, asks.awaited_count, sizeof *asks.awaited);
+        asks.awaited[asks.awaited_count++] = (struct awaited){.name = xstrdup(strsep(&rest, "\n"))};
+    }
+    return asks;
 }
 
 static void take_report(struct view *view, const struct inspect_reply *report)
@@ -117,12 +137,23 @@ static void take_report(struct view *view, const struct inspect_reply *report)
         .successes = report->successes,
         .outputs = report->outputs,
         .has_ticks = report->has_ticks,
-        .schedule = {report->schedule, report->zone, report->next_due, report->schedule_age},
+        .earlier_pauses = report->earlier_pauses,
+        .sequence = report->sequence,
+        .landmarks = report->landmarks,
+        .unstartable = report->unstartable,
+        .conflict = report->conflict,
+        .schedule = {.expression = report->schedule,
+                     .zone = report->zone,
+                     .first_due = report->first_due,
+                     .last_due = report->last_due,
+                     .next_due = report->next_due,
+                     .paused_due = report->paused_due,
+                     .splay = millis_max(report->splay, 0)},
         .skipped_ticks = millis_max(report->skipped_ticks, 0),
     };
     if (report->unrun_for != ABSENT)
-        view->asks =
-            (struct view_asks){true, report->unrun_tick, report->unrun_for, report->given_up_ago};
+        view->asks = asks_of(report);
+    free(report->awaited);
     free(report->sure_for);
 }
 
@@ -131,17 +162,33 @@ void view_fill(struct view *view, struct inspect_reply report)
     if (report.is_unreadable) {
         view->is_known = view->is_unreadable = true;
         view->is_newer_layout = report.is_newer_layout;
+        view->sequence = ABSENT;
         reply_free(&(struct reply){.inspect = report});
         return;
     }
     take_report(view, &report);
     sort(view->holders.all, view->holders.count, sizeof(struct holder), by_slot_then_newest);
     sort(view->waiting.all, view->waiting.count, sizeof(struct waiter), by_turn);
-    sort(view->runs.all, view->runs.count, sizeof(struct record), by_newest_then_outcome);
+    sort(view->unstartable.all, view->unstartable.count, sizeof(struct record), by_age);
     sort(view->outputs.all, view->outputs.count, sizeof(struct record), by_newest_then_outcome);
-    settle_runs(view);
+    settle_runs(view, &view->runs);
+    records_cut(&view->runs, HISTORY_LENGTH);
+    settle_runs(view, &view->landmarks);
     settle_outputs(&view->outputs);
     view->is_known |= view->holders.count || view_pause(view);
+}
+
+void views_link(struct view *views, size_t count)
+{
+    for (struct view *view = views; view < views + count; view++) {
+        for (size_t i = 0; i < view->asks.awaited_count; i++) {
+            struct awaited *awaited = &view->asks.awaited[i];
+            awaited->view = NULL;
+            for (size_t other = 0; other < count && !awaited->view; other++)
+                if (strcmp(views[other].name, awaited->name) == 0)
+                    awaited->view = &views[other];
+        }
+    }
 }
 
 bool view_due_around(const struct view *view, millis unix_time, struct due_times *times)
@@ -193,6 +240,13 @@ void view_free(struct view *view)
     records_cut(&view->runs, 0);
     records_cut(&view->successes, 0);
     records_cut(&view->outputs, 0);
+    records_cut(&view->earlier_pauses, 0);
+    records_cut(&view->landmarks, 0);
+    records_cut(&view->unstartable, 0);
+    conflict_free(&view->conflict);
+    for (size_t i = 0; i < view->asks.awaited_count; i++)
+        free(view->asks.awaited[i].name);
+    free(view->asks.awaited);
     free(view->schedule.expression);
     free(view->schedule.zone);
     free(view->name);

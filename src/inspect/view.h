@@ -4,20 +4,36 @@
 #include "lock/messages.h"
 #include "schedule/due.h"
 
+/* What a listing asks of each lock. It is enough for health. */
+#define LISTING_REQUEST ((struct inspect_request){.run_count = 1})
+
 /* What the latest call with --schedule has stored. */
 struct view_schedule {
     char *expression; /* NULL if there was none */
     char *zone;
-    millis next_due;
-    millis age;
+    millis first_due;  /* health watches no earlier due time */
+    millis last_due;   /* the latest that a node has asked for; ABSENT from release 1.1.0 */
+    millis next_due;   /* the one after that */
+    millis paused_due; /* `last_due` if a pause has skipped it, or else ABSENT */
+    millis splay;
+};
+
+/* A job that a tick waits for, because of --after. */
+struct awaited {
+    char *name;
+    const struct view *view; /* NULL until views_link() has found it */
 };
 
 /* The latest requests for a tick that could not start. */
 struct view_asks {
     bool is_known;
     int64_t tick;
+    millis due; /* ABSENT for a tick that is no due time, and from release 1.1.0 */
+    millis splay;
     millis first_ago;
     millis given_up_ago; /* ABSENT if none has given up */
+    struct awaited *awaited;
+    size_t awaited_count;
 };
 
 /* Starts out zeroed, but for the name. Servers' clocks differ, so it has ages rather than times. */
@@ -31,13 +47,20 @@ struct view {
     struct waiters waiting;
     struct holder pause; /* the latest, which may have ended */
     millis pause_age;
-    int64_t pause_version; /* 0 if there was none */
+    int64_t pause_version;         /* 0 if there was none */
+    struct records earlier_pauses; /* each has only an age and a duration */
 
     /* The past, since the latest --forget. */
     struct records runs;
     struct records successes;
     struct records outputs;
+    int64_t sequence; /* the highest that has started, or ABSENT */
     bool has_ticks;
+    /* With ticks, the runs that health needs, however few others were asked for: the last to end,
+     * the last to start, and the longest success if a holder may be overrunning. */
+    struct records landmarks;
+    struct records unstartable; /* the latest calls whose command could not start, newest first */
+    struct conflict conflict;
     struct view_schedule schedule;
     struct view_asks asks;
     int64_t skipped_ticks;
@@ -47,6 +70,9 @@ struct view {
  * turns, and runs newest first, each once. Of the outputs, the newest stays, and the newest of a
  * run that did not succeed. */
 void view_fill(struct view *view, struct inspect_reply report);
+
+/* Points each view to those among them that it waits for. Call it again if they move. */
+void views_link(struct view *views, size_t count);
 
 /* The due times of the stored schedule around `unix_time`. False if there is none, or this machine
  * cannot read it, as without the zone that it names. */

@@ -17,6 +17,11 @@ void inspect_reply_free(struct inspect_reply *reply)
 {
     free(reply->schedule);
     free(reply->zone);
+    free(reply->awaited);
+    conflict_free(&reply->conflict);
+    records_cut(&reply->earlier_pauses, 0);
+    records_cut(&reply->landmarks, 0);
+    records_cut(&reply->unstartable, 0);
     holder_free(&reply->pause);
     waiters_cut(&reply->waiting, 0);
     records_cut(&reply->outputs, 0);

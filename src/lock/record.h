@@ -58,6 +58,7 @@ struct run {
     int64_t sequence;
     bool shared;
     bool urgent;
+    bool has_max_runtime;
 };
 
 /* An entry in the history. */
@@ -74,12 +75,14 @@ struct holder {
     struct run run;
     enum holder_kind kind;
     millis expires_in;
-    millis silent_for;  /* since the last renewal */
-    char *value;        /* the start of another program's value */
-    char *digest;       /* a hash of all of that value */
-    bool is_no_string;  /* that key is of another type */
-    bool is_collecting; /* it waits for further locks, and has not started */
-    int64_t steps;      /* of --within, that may be running */
+    millis silent_for;   /* since the last renewal */
+    char *value;         /* the start of another program's value */
+    char *digest;        /* a hash of all of that value */
+    bool is_no_string;   /* that key is of another type */
+    bool is_collecting;  /* it waits for further locks, and has not started */
+    bool is_unconfirmed; /* it should have reported its start by now, and has not */
+    bool is_extra;       /* it runs another job, which has this lock by --lock */
+    int64_t steps;       /* of --within, that may be running */
 };
 
 /* Somebody who waits for the lock, or stands by. */

@@ -1,44 +1,12 @@
 /* --health: one check for all jobs that have ticks, in the manner of a Nagios plugin. */
-#include "base/duration.h"
 #include "inspect/catalog.h"
+#include "inspect/reason.h"
 #include "inspect/status_json.h"
 #include "modes/modes.h"
 #include "output/remedy.h"
 #include "output/table.h"
 
 #include <string.h>
-
-static struct phrase explain_skip(const struct view *view)
-{
-    const bool has_given_up = view->asks.given_up_ago != ABSENT;
-    const millis age = has_given_up ? view->asks.given_up_ago : view->asks.first_ago;
-    const struct holders *holders = &view->holders;
-    struct phrase phrase;
-    format_into(phrase.text, sizeof phrase.text, "a tick %s %s ago%s%s%s",
-                has_given_up ? "was given up" : "was asked for", duration_show_roughly(age).text,
-                has_given_up ? "" : " and has not started", holders->count ? "; " : "",
-                holders->count ? phrase_holders(holders->all, (int64_t)holders->count).text : "");
-    return phrase;
-}
-
-static struct phrase explain(const struct view *view, const struct health *health)
-{
-    struct phrase phrase;
-    switch (health->state) {
-    case HEALTH_UNREADABLE:
-        return phrase_unreadable(view->is_newer_layout);
-    case HEALTH_PAUSED:
-        return phrase_pause(view_pause(view));
-    case HEALTH_SKIPPED:
-        return explain_skip(view);
-    case HEALTH_FAILED:
-        return phrase_run(health_last_run(view));
-    default:
-        format_into(phrase.text, sizeof phrase.text, "no node asked for the run of %s",
-                    phrase_due(health->next_due, health->due_in).text);
-        return phrase;
-    }
-}
 
 /* `counts` has the number of jobs in each state. */
 static void print_summary(const size_t *counts, size_t jobs, bool is_critical)
@@ -57,7 +25,7 @@ static void add_row(struct table *table, const struct view *view, const struct h
     table_add(table, COLOUR_NONE, "%s", view->name);
     table_add(table, health_is_trouble(health->state) ? COLOUR_BAD : COLOUR_NOTABLE, "%s",
               health_names[health->state]);
-    table_add(table, COLOUR_NONE, "%s", explain(view, health).text);
+    table_add(table, COLOUR_NONE, "%s", reason_for(view, health).text);
 }
 
 static int report(const struct settings *settings, const struct catalog *catalog)

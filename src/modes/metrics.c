@@ -1,6 +1,7 @@
 /* --metrics: Prometheus's text format. Alert rules depend on these names. */
 #include "inspect/catalog.h"
 #include "inspect/health.h"
+#include "inspect/runs.h"
 #include "modes/modes.h"
 #include "output/text.h"
 
@@ -34,7 +35,10 @@ static double last_start(const struct view *view)
     const struct record *last = view_last_run(view);
     millis newest = last ? last->run.started : ABSENT;
     for (size_t i = 0; i < view->holders.count; i++)
-        newest = millis_max(newest, view->holders.all[i].run.started);
+        if (!view->holders.all[i].is_collecting && !view->holders.all[i].is_unconfirmed)
+            newest = millis_max(newest, view->holders.all[i].run.started);
+    if (runs_latest_start(view).run)
+        newest = millis_max(newest, runs_latest_start(view).run->started);
     return seconds(newest);
 }
 

@@ -34,10 +34,8 @@ static struct phrase expiry(const struct holder *holder)
 
 static struct phrase with_note(struct phrase phrase, const struct origin *origin)
 {
-    const size_t length = strlen(phrase.text);
     if (origin->note)
-        format_into(phrase.text + length, sizeof phrase.text - length, ", note \"%s\"",
-                    origin->note);
+        PHRASE_ADD(phrase, ", note \"%s\"", origin->note);
     return phrase;
 }
 
@@ -55,6 +53,15 @@ struct phrase phrase_holder(const struct holder *holder)
     else if (holder->origin.host)
         WRITE(phrase, "held by %s, pid %" PRId64 ", for %s", host, holder->origin.pid,
               held_for.text);
+    if (holder->steps > 0)
+        PHRASE_ADD(phrase, ", with %" PRId64 " step%s running", holder->steps,
+                   holder->steps == 1 ? "" : "s");
+    if (holder->is_collecting)
+        PHRASE_ADD(phrase, ", waiting for other locks");
+    else if (holder->is_unconfirmed)
+        PHRASE_ADD(phrase, ", with no word of its start");
+    if (holder->run.urgent)
+        PHRASE_ADD(phrase, ", urgent");
     return with_note(phrase, &holder->origin);
 }
 
@@ -84,6 +91,8 @@ struct phrase phrase_waiter(const struct waiter *waiter)
     WRITE(phrase, "%s, pid %" PRId64 ", for %s%s", phrase_or_dash(waiter->origin.host),
           waiter->origin.pid, duration_show_roughly(waiter->run.waited).text,
           waiter->is_standby ? " (standby)" : "");
+    if (waiter->run.urgent)
+        PHRASE_ADD(phrase, ", urgent");
     return with_note(phrase, &waiter->origin);
 }
 

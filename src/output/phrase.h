@@ -1,11 +1,19 @@
 /* Holders and runs in words, for messages and tables. */
 #pragma once
 
+#include "base/memory.h"
 #include "lock/messages.h"
+
+#include <string.h>
 
 struct phrase {
     char text[1024];
 };
+
+/* Appends as printf() would, as far as there is room. */
+#define PHRASE_ADD(phrase, ...)                                                                    \
+    format_into(strchr((phrase).text, '\0'), sizeof(phrase).text - strlen((phrase).text),          \
+                __VA_ARGS__)
 
 /* "held by web-3, pid 4121, for 12m" */
 struct phrase phrase_holder(const struct holder *holder);

@@ -28,15 +28,15 @@ static struct view nightly(millis now)
     records[0] = run_at(NIGHT(1), OUTCOME_SUCCEEDED, now);
     records[0].run.tick = NIGHT(1) / MINUTE;
     return (struct view){.has_ticks = true,
-                         .runs = {records, 1},
-                         .schedule = {expression, zone, NIGHT(2), now - NIGHT(1)}};
+                         .landmarks = {records, 1},
+                         .schedule = {expression, zone, NIGHT(1), NIGHT(1), NIGHT(2), ABSENT, 0}};
 }
 
 static void add_run(struct view *view, struct record record)
 {
     records[1] = records[0];
     records[0] = record;
-    view->runs.count = 2;
+    view->landmarks.count = 2;
 }
 
 /* `ended` is FOREVER for a pause that goes on. */
@@ -46,6 +46,15 @@ static void add_pause(struct view *view, millis began, millis ended, millis now)
     view->pause_age = now - began;
     view->pause.run.duration = millis_min(ended, now) - began;
     view->pause.expires_in = ended == FOREVER ? ABSENT : 0;
+}
+
+static struct view_asks asks_for(int64_t tick, millis first_ago, millis given_up_ago)
+{
+    return (struct view_asks){.is_known = true,
+                              .tick = tick,
+                              .due = ABSENT,
+                              .first_ago = first_ago,
+                              .given_up_ago = given_up_ago};
 }
 
 static enum health_state state_of(const struct view *view, millis now)
@@ -72,14 +81,14 @@ TEST(first_state_that_applies_counts)
     struct view view = nightly(now);
     view.is_unreadable = true;
     add_pause(&view, now - 1, FOREVER, now);
-    view.asks = (struct view_asks){true, 7, HOUR, HOUR};
+    view.asks = asks_for(7, HOUR, HOUR);
     records[0].run.outcome = OUTCOME_LOST;
     assert_int_equal(state_of(&view, now), HEALTH_UNREADABLE);
     view.is_unreadable = false;
     assert_int_equal(state_of(&view, now), HEALTH_PAUSED);
     view.pause_version = 0;
     assert_int_equal(state_of(&view, now), HEALTH_MISSED);
-    view.schedule.next_due = NIGHT(4);
+    view.schedule.first_due = view.schedule.next_due = NIGHT(4);
     assert_int_equal(state_of(&view, now), HEALTH_SKIPPED);
     view.asks.is_known = false;
     assert_int_equal(state_of(&view, now), HEALTH_FAILED);
@@ -114,7 +123,7 @@ TEST(node_with_only_cron_accounts_for_the_due_time_even_if_its_clock_is_ahead)
     assert_int_equal(state_of(&view, now), HEALTH_OK);
 
     view = nightly(now);
-    view.asks = (struct view_asks){true, NIGHT(2) / MINUTE, HOUR, HOUR};
+    view.asks = asks_for(NIGHT(2) / MINUTE, HOUR, HOUR);
     assert_int_equal(state_of(&view, now), HEALTH_SKIPPED);
 }
 
@@ -137,13 +146,13 @@ TEST(ask_is_stale_once_a_run_has_started_since_or_has_its_tick)
 {
     const millis now = NIGHT(1) + HOUR;
     struct view view = nightly(now);
-    view.asks = (struct view_asks){true, 7, USUAL_GRACE, ABSENT};
+    view.asks = asks_for(7, USUAL_GRACE, ABSENT);
     assert_int_equal(state_of(&view, now), HEALTH_OK);
     view.asks.first_ago++;
     assert_int_equal(state_of(&view, now), HEALTH_SKIPPED);
     view.asks.first_ago = view.asks.given_up_ago = HOUR + 1;
     assert_int_equal(state_of(&view, now), HEALTH_OK);
-    view.asks = (struct view_asks){true, records[0].run.tick, MINUTE, MINUTE};
+    view.asks = asks_for(records[0].run.tick, MINUTE, MINUTE);
     assert_int_equal(state_of(&view, now), HEALTH_OK);
 }
 

@@ -180,14 +180,36 @@ TEST(quorum_keeps_each_shared_holder_that_no_majority_lacks)
     assert_holders(VIEW(2, "holders [ " SHARED(7) "]", HELD_BY(9), HELD_BY(9)), "9");
 }
 
-TEST(only_servers_that_saw_the_latest_forget_tell_of_the_past)
+/* It was 100 ms ago. */
+#define FORGOT VACANT " forgotten 9000 now 109"
+
+TEST(server_that_missed_a_forget_tells_only_of_what_came_later)
 {
-    const char *stale = RAN(5, failed) " is_known 1 has_ticks 1 schedule @daily unrun_for 3";
-    struct view view = VIEW(2, stale, VACANT " forgotten 9", stale);
+    const char *stale =
+        RAN(5, failed) " is_known 1 has_ticks 1 fence 5 schedule @daily "
+                       "schedule_age 300 unrun_tick 1 unrun_for 300 sequence 8 sequence_fence 5";
+    struct view view = VIEW(2, stale, FORGOT, stale);
     assert_false(view.is_known || view.has_ticks || view.asks.is_known);
+    assert_int_equal(view.sequence, ABSENT);
     assert_null(view.schedule.expression);
     assert_null(view_last_run(&view));
     view_free(&view);
+
+    view = VIEW(2, FORGOT,
+                "runs [ [ fence 9001 ] [ fence 5 ] ] is_known 1 fence 9001 schedule @daily "
+                "schedule_age 50 sequence 3 sequence_fence 9001");
+    assert_true(view.is_known && view.has_ticks && view.sequence == 3);
+    assert_fences(&view.runs, "9001");
+    view_free(&view);
+    assert_holders(VIEW(2, FORGOT, HELD_BY(7)), "");
+}
+
+TEST(one_server_that_knows_of_a_start_is_enough)
+{
+    const char *unaware = "holders [ [ kind run fence 7 is_unconfirmed 1 ] ]";
+    struct view view = VIEW(2, unaware, HELD_BY(7), unaware);
+    assert_false(view.holders.all[0].is_unconfirmed);
+    assert_holders(view, "7");
 }
 
 TEST(newest_pause_schedule_and_ask_count)
@@ -244,7 +266,8 @@ RUN_TESTS(CASE(reply_of_another_shape_is_refused), CASE(unused_lock_has_nothing_
           CASE(run_is_history_while_min_hold_keeps_its_key), CASE(history_keeps_the_newest_hundred),
           CASE(record_keeps_a_long_fence_and_drops_absurd_fields),
           CASE(quorum_keeps_each_shared_holder_that_no_majority_lacks),
-          CASE(only_servers_that_saw_the_latest_forget_tell_of_the_past),
+          CASE(server_that_missed_a_forget_tells_only_of_what_came_later),
+          CASE(one_server_that_knows_of_a_start_is_enough),
           CASE(newest_pause_schedule_and_ask_count),
           CASE(waiters_come_once_each_the_longest_first_and_standbys_last),
           CASE(outputs_are_the_newest_and_the_newest_failure),

@@ -1,6 +1,8 @@
 /* Merges what the servers of a quorum report of one lock. */
 #include "lock/quorum/quorum.h"
 
+#include "base/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,33 +65,128 @@ static millis younger(millis a, millis b)
     return a == ABSENT || b == ABSENT ? millis_max(a, b) : millis_min(a, b);
 }
 
+static void drop_below(struct records *records, int64_t fence)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < records->count; i++) {
+        if (records->all[i].run.fence >= fence)
+            records->all[kept++] = records->all[i];
+        else
+            record_free(&records->all[i]);
+    }
+    records->count = kept;
+}
+
+/* For a server that has missed the latest --forget, as `informed` reports it. The version of that
+ * is a fence, and also about its time in microseconds. So what came later can be told, and stays.
+ */
+static void apply_forget(struct inspect_reply *report, const struct inspect_reply *informed)
+{
+    const int64_t version = informed->forgotten;
+    const millis age = informed->now - version / 1000;
+    struct records *lists[] = {&report->runs, &report->successes, &report->outputs,
+                               &report->landmarks};
+    bool has_run_tick = false;
+    for (size_t list = 0; list < COUNT(lists); list++) {
+        drop_below(lists[list], version);
+        for (size_t i = 0; i < lists[list]->count; i++)
+            has_run_tick |= lists[list]->all[i].run.tick != ABSENT;
+    }
+    if (report->sequence_fence < version)
+        report->sequence = ABSENT;
+    if (report->unstartable.count && report->unstartable.all->age > age)
+        records_cut(&report->unstartable, 0);
+    if (younger(report->unrun_for, report->given_up_ago) > age)
+        report->unrun_for = ABSENT;
+    if (report->schedule_age > age && !has_run_tick) {
+        free(report->schedule);
+        report->schedule = NULL;
+    }
+    report->first_due = millis_max(report->first_due, report->last_due);
+    report->skipped_ticks = 0;
+    conflict_free(&report->conflict);
+    report->has_ticks = has_run_tick || report->schedule || report->unrun_for != ABSENT ||
+                        report->unstartable.count;
+    report->is_known &= report->fence >= version || report->has_ticks;
+}
+
+static void swap_texts(char **a, char **b)
+{
+    char *const text = *a;
+    *a = *b;
+    *b = text;
+}
+
+static bool is_same_text(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "") == 0;
+}
+
+static void add_schedule(struct inspect_reply *merged, struct inspect_reply *report)
+{
+    /* A server that has lost its data began to watch later than the others. */
+    const bool is_same = is_same_text(merged->schedule, report->schedule) &&
+                         is_same_text(merged->zone, report->zone);
+    if (is_same)
+        merged->first_due = millis_min(merged->first_due, report->first_due);
+    merged->paused_due = millis_max(merged->paused_due, report->paused_due);
+    if (merged->schedule && merged->schedule_age <= report->schedule_age)
+        return;
+    swap_texts(&merged->schedule, &report->schedule);
+    swap_texts(&merged->zone, &report->zone);
+    merged->first_due = is_same ? merged->first_due : report->first_due;
+    merged->last_due = report->last_due;
+    merged->next_due = report->next_due;
+    merged->splay = report->splay;
+    merged->schedule_age = report->schedule_age;
+}
+
+static void add_asks(struct inspect_reply *merged, struct inspect_reply *report)
+{
+    const bool is_later = report->unrun_tick != merged->unrun_tick
+                              ? report->unrun_tick > merged->unrun_tick
+                              : report->unrun_for < merged->unrun_for;
+    if (is_later) {
+        merged->unrun_tick = report->unrun_tick;
+        merged->unrun_due = report->unrun_due;
+        merged->unrun_splay = report->unrun_splay;
+        swap_texts(&merged->awaited, &report->awaited);
+    }
+    merged->unrun_for = younger(merged->unrun_for, report->unrun_for);
+    merged->given_up_ago = younger(merged->given_up_ago, report->given_up_ago);
+}
+
 static void add_past(struct inspect_reply *merged, struct inspect_reply *report)
 {
     merged->is_known |= report->is_known;
     merged->has_ticks |= report->has_ticks;
     merged->skipped_ticks = millis_max(merged->skipped_ticks, report->skipped_ticks);
+    merged->sequence = millis_max(merged->sequence, report->sequence);
     move_records(&merged->runs, &report->runs);
     move_records(&merged->successes, &report->successes);
     move_records(&merged->outputs, &report->outputs);
-    if (report->unrun_for != ABSENT) {
-        merged->unrun_tick = millis_max(merged->unrun_tick, report->unrun_tick);
-        merged->unrun_for = younger(merged->unrun_for, report->unrun_for);
-        merged->given_up_ago = younger(merged->given_up_ago, report->given_up_ago);
-    }
-    if (report->schedule && (!merged->schedule || report->schedule_age < merged->schedule_age)) {
-        free(merged->schedule);
-        free(merged->zone);
-        merged->schedule = report->schedule;
-        merged->zone = report->zone;
-        merged->next_due = report->next_due;
-        merged->schedule_age = report->schedule_age;
-        report->schedule = report->zone = NULL;
+    move_records(&merged->landmarks, &report->landmarks);
+    move_records(&merged->unstartable, &report->unstartable);
+    if (report->unrun_for != ABSENT)
+        add_asks(merged, report);
+    if (report->schedule)
+        add_schedule(merged, report);
+    if (report->conflict.host &&
+        (!merged->conflict.host || report->conflict.overdue < merged->conflict.overdue)) {
+        conflict_free(&merged->conflict);
+        merged->conflict = report->conflict;
+        report->conflict = (struct conflict){0};
     }
 }
 
 static void add_pause(struct inspect_reply *merged, struct inspect_reply *report)
 {
-    if (report->pause_version <= merged->pause_version)
+    move_records(&merged->earlier_pauses, &report->earlier_pauses);
+    /* A server that missed a --resume takes the next pause for a continuation of the last. */
+    const bool began_later =
+        report->now - report->pause.run.started < merged->now - merged->pause.run.started;
+    if (report->pause_version <= 0 || report->pause_version < merged->pause_version ||
+        (report->pause_version == merged->pause_version && !began_later))
         return;
     holder_free(&merged->pause);
     merged->pause = report->pause;
@@ -102,7 +199,7 @@ static void add_pause(struct inspect_reply *merged, struct inspect_reply *report
 static bool has_waiter(const struct waiters *waiters, const char *id)
 {
     for (size_t i = 0; i < waiters->count; i++)
-        if (strcmp(waiters->all[i].id ? waiters->all[i].id : "", id ? id : "") == 0)
+        if (is_same_text(waiters->all[i].id, id))
             return true;
     return false;
 }
@@ -127,7 +224,8 @@ static bool has_ended(const struct inspect_reply *merged, const struct holder *h
         if (run->fence == holder->run.fence && run->outcome != OUTCOME_VANISHED)
             return true;
     }
-    return holder->run.fence < merged->over;
+    /* A lock is forgotten only while it is free. */
+    return holder->run.fence < millis_max(merged->over, merged->forgotten);
 }
 
 static void add_holders(struct inspect_reply *merged, struct holders *holders)
@@ -140,12 +238,18 @@ static void add_holders(struct inspect_reply *merged, struct holders *holders)
     }
 }
 
-/* Another program's value has no fence, and comes first. */
+static int doubts_about(const struct holder *holder)
+{
+    return holder->is_collecting + holder->is_unconfirmed;
+}
+
+/* Another program's value has no fence, and comes first. Of one holder's copies, one that knows of
+ * its start comes first. */
 static int by_newest(const void *left, const void *right)
 {
     const uint64_t a = (uint64_t)((const struct holder *)left)->run.fence;
     const uint64_t b = (uint64_t)((const struct holder *)right)->run.fence;
-    return (a < b) - (a > b);
+    return a == b ? doubts_about(left) - doubts_about(right) : (a < b) - (a > b);
 }
 
 static size_t count_copies(const struct holders *holders, size_t first)
@@ -185,22 +289,30 @@ static void drop_leftovers(struct holders *holders, const struct readers *reader
 struct inspect_reply quorum_reconcile(const struct client *client, const struct reports *reports)
 {
     const struct readers readers = readers_of(client, reports);
-    struct inspect_reply merged = {
-        .unrun_tick = ABSENT, .unrun_for = ABSENT, .given_up_ago = ABSENT};
+    struct inspect_reply merged = {.sequence = ABSENT,
+                                   .paused_due = ABSENT,
+                                   .unrun_tick = ABSENT,
+                                   .unrun_due = ABSENT,
+                                   .unrun_for = ABSENT,
+                                   .given_up_ago = ABSENT};
     for (size_t i = 0; i < client->count && readers.count < readers.majority; i++) {
         merged.is_unreadable |= reports->of[i] && reports->of[i]->is_unreadable;
         merged.is_newer_layout |= reports->of[i] && reports->of[i]->is_newer_layout;
     }
     if (merged.is_unreadable)
         return merged;
+    const struct inspect_reply *informed = NULL;
     for (size_t i = 0; i < readers.count; i++) {
-        merged.forgotten = millis_max(merged.forgotten, readers.reports[i]->forgotten);
+        if (readers.reports[i]->forgotten > merged.forgotten) {
+            informed = readers.reports[i];
+            merged.forgotten = informed->forgotten;
+        }
         merged.over = millis_max(merged.over, readers.reports[i]->over);
     }
     for (size_t i = 0; i < readers.count; i++) {
-        /* A server that has missed the latest --forget reports a past that is gone. */
-        if (millis_max(readers.reports[i]->forgotten, 0) == merged.forgotten)
-            add_past(&merged, readers.reports[i]);
+        if (informed && readers.reports[i]->forgotten < merged.forgotten)
+            apply_forget(readers.reports[i], informed);
+        add_past(&merged, readers.reports[i]);
         add_pause(&merged, readers.reports[i]);
         add_waiters(&merged, &readers.reports[i]->waiting);
     }

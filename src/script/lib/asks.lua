@@ -9,36 +9,75 @@ local ticks = require 'ticks'
 
 local asks = {}
 
+local MINUTE = 60000
+
 local function is_same(stored, expression, zone)
     return stored and stored.expression == expression and stored.zone == zone
 end
 
--- `first_due` is the first due time that health watches. Asking never moves it on.
+-- Returns `stored`, unless it is from before a --forget that reached this server late.
+function asks.unless_forgotten(stored)
+    local version = state.number('forgotten')
+    local has_heard_since = stored and (tonumber(stored.forgotten) or 0) < version
+    return not (has_heard_since and stored.at * 1000 < version) and stored or nil
+end
+
+-- Whether the caller brings the stored due times, even if its zone or its spelling differs.
+local function continues(stored)
+    return is_same(stored, request.schedule, request.zone) or
+               stored.due == request.due and stored.next_due == request.next_due or
+               stored.expression == request.schedule and stored.next_due == request.due
+end
+
+-- `first_due` is the first due time that health watches. Asking never moves it on. `due` and
+-- `next_due` are those of the latest tick that was asked for.
 function asks.note_schedule()
-    local stored = state.peek('schedule')
-    local kept = is_same(stored, request.schedule, request.zone) and stored or {}
+    local stored = asks.unless_forgotten(state.peek('schedule'))
+    local kept = stored and continues(stored) and stored or {next_due = 0, at = 0}
+    local began = clock.now - caller.waited
+    if stored and stored ~= kept and stored.at > began and stored.at <= clock.now then
+        -- A call that has been waiting since before an edit must not undo that edit.
+        return
+    end
+    local first_due = kept.first_due or kept == stored and math.min(kept.next_due, request.due) or
+                          request.due
+    local tick = ticks.of(caller)
+    if first_due == request.due and tick and tick.attempt > 0 and tick.status ~= 'running' then
+        -- The tick has run, but after a --forget the history does not show that.
+        first_due = request.next_due
+    end
+    local splay = math.max(request.splay or 0,
+                           kept.next_due >= request.next_due and tonumber(kept.splay) or 0)
     state.set('schedule', {
-        expression = request.schedule, zone = request.zone, at = clock.now, splay = request.splay,
-        first_due = kept.first_due or math.min(kept.next_due or request.due, request.due),
-        next_due = math.max(kept.next_due or 0, request.next_due),
+        expression = request.schedule, zone = request.zone, first_due = first_due,
+        at = math.max(began, math.min(kept.at, clock.now)), splay = splay > 0 and splay or nil,
+        due = kept.next_due <= request.next_due and request.due or kept.due,
+        next_due = math.max(kept.next_due, request.next_due),
+        forgotten = state.text('forgotten') or nil,
     })
 end
 
 -- For the schedule of a memento, whose tick has started. A stored schedule is never replaced.
 function asks.restore_schedule(remembered)
-    local schedule = state.peek('schedule') or remembered
+    local schedule = asks.unless_forgotten(state.peek('schedule')) or remembered
     if is_same(schedule, remembered.expression, remembered.zone) then
         schedule.first_due = math.max(schedule.first_due or 0, remembered.next_due)
+        schedule.forgotten = state.text('forgotten') or nil
         state.set('schedule', schedule)
     end
+end
+
+-- The tick of a due time, if it is on record.
+function asks.tick_of(due)
+    return state.get(('tick:%d:%d'):format(MINUTE, due / MINUTE))
 end
 
 local function is_unstarted()
     return caller.tick and (ticks.of(caller) or {attempt = 0}).attempt == 0
 end
 
--- For a caller whose tick cannot start now. The wait counts from the first such call since a grant.
--- `after` names the jobs of --after that it waits for.
+-- For a caller whose tick cannot start now. The wait counts from the first such call since a grant,
+-- and the mark names the latest such tick. `after` has the jobs of --after that this waits for.
 function asks.note_unrun(has_given_up, after)
     if not caller.tick then
         return
@@ -47,7 +86,10 @@ function asks.note_unrun(has_given_up, after)
     if not unrun or unrun.fence ~= fence then
         unrun = {fence = fence, since = clock.now}
     end
-    unrun.tick, unrun.after = caller.tick, after
+    local due = caller.tick_field:find('tick:' .. MINUTE .. ':', 1, true) and caller.tick * MINUTE
+    if not (due and due < (tonumber(unrun.due) or 0)) then
+        unrun.tick, unrun.due, unrun.after, unrun.splay = caller.tick, due, after, request.splay
+    end
     unrun.given_up_at = has_given_up and clock.now or unrun.given_up_at
     state.set('unrun', unrun)
 end

@@ -1,6 +1,9 @@
 -- Reports on a lock. Writes nothing.
 
+local asks = require 'asks'
 local clock = require 'clock'
+local conflicts = require 'conflicts'
+local constants = require 'constants'
 local history = require 'history'
 local holders = require 'holders'
 local key = require 'key'
@@ -10,21 +13,38 @@ local records = require 'records'
 local reply = require 'reply'
 local request = require 'request'
 local state = require 'state'
+local ticks = require 'ticks'
 local verdict = require 'verdict'
 local waiters = require 'waiters'
 
+local function age_of(time)
+    return time and math.max(clock.now - time, 0)
+end
+
 local function add(list, record)
     if record then
-        record.age = clock.now - record.started
+        record.age = age_of(record.started)
         table.insert(list, record)
     end
+end
+
+-- The caller may never have heard of its grant. Release 1.1.0 stores no `minute`, and does not
+-- report a start.
+local function is_unconfirmed(holder)
+    local is_report_due = holder.kind == 'run' and holder.minute and
+                              age_of(holder.started) > constants.CLAIM_LIFE
+    local tick = is_report_due and ticks.of(holder)
+    return tick and tick.run == holder.run and not tick.is_started
 end
 
 local function report_holders(live)
     reply.holders = {}
     for _, holder in ipairs(live) do
         if not holder.tentative then
-            table.insert(reply.holders, records.of_present(holder))
+            local record = records.of_present(holder)
+            record.is_extra, record.is_unconfirmed = holder.is_extra, is_unconfirmed(holder)
+            record.has_max_runtime = holder.has_max_runtime
+            table.insert(reply.holders, record)
         end
     end
     if key.value and not holders.first() then
@@ -37,12 +57,8 @@ local function report_runs(lapsed)
     for _, holder in ipairs(lapsed) do
         add(reply.runs, records.of_vanished(holder))
     end
-    local latest = history.latest(request.run_count)
-    for _, record in ipairs(latest) do
+    for _, record in ipairs(history.latest(request.run_count)) do
         add(reply.runs, record)
-    end
-    if reply.has_ticks and #latest == 1 and not history.counts(latest[1]) then
-        add(reply.runs, history.latest_that_counts())
     end
     add(reply.successes, history.earlier_success())
     if request.wants_output then
@@ -51,26 +67,73 @@ local function report_runs(lapsed)
     end
 end
 
+local function report_landmarks(live, lapsed)
+    reply.landmarks = {}
+    for _, holder in ipairs(lapsed) do
+        add(reply.landmarks, records.of_vanished(holder))
+    end
+    local ended, started = history.last_to_end_and_start()
+    add(reply.landmarks, ended)
+    add(reply.landmarks, started ~= ended and started)
+    for _, holder in ipairs(live) do
+        if age_of(holder.started) > constants.LEAST_OVERRUN then
+            return add(reply.landmarks, history.longest_success())
+        end
+    end
+end
+
+local function report_schedule(schedule)
+    reply.schedule, reply.zone, reply.splay = schedule.expression, schedule.zone, schedule.splay
+    reply.first_due = schedule.first_due or schedule.next_due
+    reply.last_due, reply.next_due = tonumber(schedule.due), schedule.next_due
+    reply.schedule_age = age_of(schedule.at)
+    reply.conflict = conflicts.find(math.huge)
+    local tick = reply.last_due and asks.tick_of(reply.last_due)
+    reply.paused_due = tick and ticks.state(tick) == 'paused' and reply.last_due
+end
+
 local function report_asks()
-    local schedule, unrun = state.get('schedule') or {}, state.get('unrun') or {}
-    reply.schedule, reply.zone = schedule.expression, schedule.zone
-    reply.next_due = schedule.next_due
-    reply.schedule_age = schedule.at and math.max(clock.now - schedule.at, 0)
-    reply.unrun_tick = unrun.tick
-    reply.unrun_for = unrun.since and math.max(clock.now - unrun.since, 0)
-    reply.given_up_ago = unrun.given_up_at and math.max(clock.now - unrun.given_up_at, 0)
+    local schedule, unrun = asks.unless_forgotten(state.get('schedule')), state.get('unrun') or {}
+    if schedule then
+        report_schedule(schedule)
+    end
+    reply.unrun_tick, reply.unrun_due, reply.unrun_splay = unrun.tick, unrun.due, unrun.splay
+    reply.unrun_for, reply.given_up_ago = age_of(unrun.since), age_of(unrun.given_up_at)
+    reply.awaited = unrun.after
+    reply.unstartable = {}
+    add(reply.unstartable, state.get('unstartable'))
     reply.skipped_ticks = state.number('skips')
-    reply.has_ticks = (schedule.at or unrun.tick or state.get('cursor')) and true
+    reply.has_ticks = (schedule or unrun.tick or reply.unstartable[1] or state.get('cursor')) and
+                          true
+end
+
+local function report_pauses(pause)
+    reply.pause, reply.pause_version = pauses.describe(pause), pauses.version()
+    reply.earlier_pauses = {}
+    for _, earlier in ipairs(pause.earlier or {}) do
+        if type(earlier) == 'table' and tonumber(earlier.started) and tonumber(earlier.ends) then
+            add(reply.earlier_pauses,
+                {started = earlier.started, duration = earlier.ends - earlier.started})
+        end
+    end
 end
 
 local function report()
-    state.number('fence')
+    state.fetch({'unrun', 'unstartable', 'lines', 'skips', 'cursor', 'forgotten', 'over', 'success',
+                 'waiters-until'})
+    reply.fence = state.number('fence')
     local live, lapsed = holders.standing()
-    local pause = pauses.latest()
     report_holders(live)
     report_asks()
     report_runs(lapsed)
-    reply.pause, reply.pause_version = pause and pauses.describe(pause), pauses.version()
+    if reply.has_ticks then
+        report_landmarks(live, lapsed)
+    end
+    if pauses.latest() then
+        report_pauses(pauses.latest())
+    end
+    local sequence = state.get('sequence') or {}
+    reply.sequence, reply.sequence_fence = sequence.number, sequence.fence or sequence.epoch
     reply.waiters, reply.waiting = queue.length(), waiters.list()
     reply.sure_for, reply.over = state.get('sure'), state.number('over')
     reply.forgotten = state.number('forgotten')

@@ -184,9 +184,11 @@ night() {
         redlock-run "${NIGHTLY[@]}" -q "$name" true
     done
     before=$(snapshot)
+    # The first look loads the script, and only the table of --list asks for paused patterns.
+    redlock-run --health
     for mode in list health; do
         redis CONFIG RESETSTAT
-        redlock-run "--$mode"
+        redlock-run --json "--$mode"
         redis INFO commandstats | cut -d, -f1 | sort >"$mode.calls"
     done
     assert grep -q eval list.calls
