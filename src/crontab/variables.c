@@ -9,7 +9,7 @@
 
 enum {
     /* Bounds the work on a line that uses a long value many times. */
-    MAX_ADDED_BYTES = 200
+    MAX_ADDED_BYTES = 128
 };
 
 void variables_set(struct map *variables, const char *name, const char *value)
