@@ -151,8 +151,14 @@ lists_no_waiter() {
     assert_status 0
 }
 
-@test "restarted servers sit out one ttl" {
+knows_all_servers() {
+    redlock-run job sleep 0.05
+    [[ $(find "$HOME" -name "s-*" | wc -l) == 3 ]]
+}
+
+@test "restarted servers sit out one ttl, if the node has reached them before" {
     start_quorum 3
+    wait_for knows_all_servers
     unset REDLOCK_MIN_UPTIME
     restarted=$(now_ms)
     servers restart "${PORTS[@]:0:2}"
