@@ -2,6 +2,7 @@
 #include "base/duration.h"
 #include "inspect/catalog.h"
 #include "inspect/pattern_list.h"
+#include "inspect/reason.h"
 #include "inspect/status_json.h"
 #include "modes/modes.h"
 #include "output/message.h"
@@ -78,9 +79,17 @@ static void print_status(const struct view *view, const struct health *health)
     add_run(&table, view_last_run(view));
     table_add(&table, COLOUR_HEADING, "last success");
     add_run(&table, view_last_success(view));
+    if (view->sequence != ABSENT) {
+        table_add(&table, COLOUR_HEADING, "sequence");
+        table_add(&table, COLOUR_NONE, "%" PRId64, view->sequence);
+    }
     if (health->state) {
         table_add(&table, COLOUR_HEADING, "health");
         add_health(&table, health);
+    }
+    if (health_is_trouble(health->state)) {
+        table_add(&table, COLOUR_NONE, "%s", "");
+        table_add(&table, COLOUR_NONE, "%s", reason_for(view, health).text);
     }
     if (view->schedule.expression) {
         table_add(&table, COLOUR_HEADING, "schedule");
