@@ -219,16 +219,18 @@ static void on_contention(struct claim *claim, const struct moment *now)
     end_round(claim, VERDICT_NONE, now);
 }
 
-/* A server that some nodes use alone, and that has not granted; or NULL. */
+/* The reply of a server that some nodes use alone, if it differs from the result; or NULL. */
 static struct reply *find_veto(struct client *client)
 {
-    for (size_t i = 0; i < client->count; i++)
-        if (client->servers[i].reply.is_binding && client->servers[i].reply.verdict != VERDICT_YES)
-            return &client->servers[i].reply;
+    for (size_t i = 0; i < client->count; i++) {
+        struct reply *reply = &client->servers[i].reply;
+        if (reply->is_binding && (reply->verdict == VERDICT_YES) != (client->result == RESULT_WON))
+            return reply;
+    }
     return NULL;
 }
 
-/* A repair comes first, since that server may only have missed something. */
+/* A repair comes first, since either side may only have missed something. */
 static void on_veto(struct claim *claim, const struct moment *now)
 {
     const enum verdict verdict = find_veto(claim->lease->client)->verdict;
@@ -251,7 +253,7 @@ static void on_votes(struct claim *claim, const struct moment *now)
         [RESULT_DIVIDED] = on_division,
     };
     struct client *client = claim->lease->client;
-    if (client->result == RESULT_WON && find_veto(client)) {
+    if ((client->result == RESULT_WON || client->result == RESULT_REFUSED) && find_veto(client)) {
         on_veto(claim, now);
     } else if (client->result == RESULT_WON && answers_attempts_differ(client)) {
         claim->last_result = RESULT_DIVIDED;

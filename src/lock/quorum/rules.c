@@ -31,7 +31,7 @@ static enum result decide(struct client *client, struct moment *now)
         client->stops_waiting_at = now->time + client->question.straggler_timeout;
     const millis until = millis_min(client->question.until, client->stops_waiting_at);
     const enum result result = vote_result(&tally, !moment_reached(now, until));
-    if (result == RESULT_WON && awaits_binding_server(client) &&
+    if ((result == RESULT_WON || result == RESULT_REFUSED) && awaits_binding_server(client) &&
         !moment_reached(
             now, millis_min(client->question.until, client->stops_waiting_at + BINDING_HEARING)))
         return RESULT_OPEN;

@@ -40,11 +40,13 @@ setup() {
     refute test -e overlapped
 }
 
-@test "a hold and a pause from an old node stand" {
-    token=$(redlock-run "${OLD[@]}" --acquire --ttl 1h job)
-    run -75 redlock-run job true
-    redlock-run "${OLD[@]}" --release --token "$token" job
-    assert redlock-run job true
+@test "a hold, its release and a pause from an old node stand" {
+    for name in job unused; do
+        token=$(redlock-run "${OLD[@]}" --acquire --ttl 1h "$name")
+        run -75 redlock-run "$name" true
+        redlock-run "${OLD[@]}" --release --token "$token" "$name"
+        assert redlock-run "$name" true
+    done
     redlock-run "${OLD[@]}" --pause job
     run -75 redlock-run job true
     assert_says paused
