@@ -117,7 +117,7 @@ void channel_fail(struct channel *channel, const struct fault *fault)
     channel->connection_number++;
 }
 
-void channel_reroute_perishable(struct channel *channel)
+static void reroute_perishable(struct channel *channel)
 {
     struct exchanges kept = {0};
     for (struct exchange *exchange; (exchange = exchanges_pop(&channel->unsent));) {
@@ -378,7 +378,7 @@ static bool take_reply(struct channel *channel, redisReply *reply)
         facts_take_time(&channel->facts, reply, exchange->response.sent_at);
     } else if (exchange->purpose == FOR_INFO) {
         if (facts_are_awaited(&channel->facts))
-            channel_reroute_perishable(channel);
+            reroute_perishable(channel);
         facts_take_info(&channel->facts, reply);
     } else if (exchange->purpose == FOR_CALLER) {
         /* Requests that this one has overtaken must not be executed after it. */

@@ -53,9 +53,6 @@ void channel_end_detour(struct channel *channel, const struct response *response
  * `asides`. */
 void channel_send_aside(struct channel *channel, const struct command *command);
 
-/* Ends the perishable requests that are still unsent with FAULT_REROUTED. */
-void channel_reroute_perishable(struct channel *channel);
-
 /* Starts to connect, unless it has, or must pause first. */
 void channel_connect(struct channel *channel);
 

@@ -12,8 +12,6 @@ enum assurance {
     ASSURANCE_REPLICATED, /* and its connected replicas have had time to receive the write */
 };
 
-#define NEVER_PROMOTED (-FOREVER)
-
 struct command {
     const char *const *words; /* ends with NULL */
     const char *script;       /* with EVALSHA: its text, which must never change or move */
@@ -29,7 +27,7 @@ struct command {
     enum assurance assurance;
     millis replica_timeout; /* with an assurance: how long to wait for the replicas */
 
-    /* The words rest on link_promoted_at() or link_facts(). If those change before it is sent,
+    /* The words rest on link_facts(), or on the present time. If it must wait for new facts,
      * it ends with FAULT_REROUTED. */
     bool is_perishable;
 };

@@ -19,5 +19,4 @@ void failover_vouch(struct failover *failover, struct channel *master, struct mo
 /* The channels to sentinels or to other masters, for the link to drive. NULL after the last. */
 struct channel *failover_channel(const struct failover *failover, size_t index);
 
-millis failover_promoted_at(const struct failover *failover);
 struct sentinel_counts failover_sentinel_counts(const struct failover *failover);

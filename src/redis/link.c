@@ -150,11 +150,6 @@ void link_set_slowest_reply(struct link *link, millis slowest)
     link->channel.slowest_reply = slowest;
 }
 
-millis link_promoted_at(const struct link *link)
-{
-    return failover_promoted_at(link->failover);
-}
-
 struct sentinel_counts link_sentinel_counts(const struct link *link)
 {
     return failover_sentinel_counts(link->failover);

@@ -60,9 +60,6 @@ millis link_first_timeout(const struct link *link);
  * once a command with a key has been sent. */
 void link_set_slowest_reply(struct link *link, millis slowest);
 
-/* When the master took over from another, as far as is known yet; or NEVER_PROMOTED. */
-millis link_promoted_at(const struct link *link);
-
 /* What the sentinels count, which includes dead servers until SENTINEL RESET. All 0 without
  * sentinels, or before they have answered. */
 struct sentinel_counts {

@@ -16,7 +16,6 @@ struct failover *failover_new(const struct url *url, const struct url *for_senti
     struct failover *failover = xcalloc(1, sizeof *failover);
     failover->witnesses.login = url;
     failover->voucher.witnesses = &failover->witnesses;
-    failover->sentinels.promoted_at = NEVER_PROMOTED;
     if (for_sentinels) {
         struct url *login = &failover->sentinel_login;
         *login = *url;
@@ -54,11 +53,6 @@ struct channel *failover_channel(const struct failover *failover, size_t index)
     while (witness && index--)
         witness = witness->next;
     return witness ? &witness->channel : NULL;
-}
-
-millis failover_promoted_at(const struct failover *failover)
-{
-    return failover->sentinels.promoted_at;
 }
 
 struct sentinel_counts failover_sentinel_counts(const struct failover *failover)

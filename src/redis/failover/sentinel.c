@@ -9,8 +9,6 @@ enum {
     LONGEST_DELAY = 50,
     RETRY_PAUSE = 250,
     MAX_PEERS = 32,
-    /* Each poll dates a promotion a little differently. */
-    DATING_ERROR = 20,
 };
 
 /* In the order of asking. Only the last is indispensable; a sentinel's ACL may deny the others. */
@@ -23,8 +21,7 @@ enum question {
 
 void sentinels_init(struct sentinels *sentinels, struct witnesses *witnesses, const struct url *url)
 {
-    *sentinels = (struct sentinels){
-        .witnesses = witnesses, .master_name = url->master, .promoted_at = NEVER_PROMOTED};
+    *sentinels = (struct sentinels){.witnesses = witnesses, .master_name = url->master};
     for (size_t i = 0; i < url->host_count; i++)
         witnesses_at(witnesses, &url->hosts[i]);
 }
@@ -95,14 +92,10 @@ static void read_state(struct witness *witness, const redisReply *reply)
     *draft = (struct testimony){
         .is_failing_over = flags && strstr(flags, "failover_in_progress"),
         .epoch = reply_number(reply_field(reply, "config-epoch"), 0),
-        .promoted_at = NEVER_PROMOTED,
         .sentinels = (size_t)(reply_number(reply_field(reply, "num-other-sentinels"), -1) + 1),
         .replicas = (size_t)reply_number(reply_field(reply, "num-slaves"), 0),
     };
     read_address(reply_field(reply, "ip"), reply_field(reply, "port"), &draft->master);
-    if (draft->epoch)
-        draft->promoted_at =
-            clock_now() - reply_number(reply_field(reply, "role-reported-time"), 0);
 }
 
 static void read_master(struct sentinels *sentinels, struct witness *witness,
@@ -115,10 +108,8 @@ static void read_master(struct sentinels *sentinels, struct witness *witness,
     } else if (read_address(reply_element(reply, 0), reply_element(reply, 1), &master)) {
         *testimony = witness->draft;
         /* The leader of a failover names the new master while it still describes the old one. */
-        if (testimony->master.port && !address_equal(&testimony->master, &master)) {
-            testimony->promoted_at = clock_now();
+        if (testimony->master.port && !address_equal(&testimony->master, &master))
             testimony->is_failing_over = false;
-        }
         testimony->master = master;
         testimony->asked_at = witness->asked_at;
         witness->fault.kind = FAULT_NONE;
@@ -152,22 +143,19 @@ static void take_answers(struct sentinels *sentinels, struct witness *witness)
     }
 }
 
-/* Counts the sentinels that name this master, and that date its promotion by `promoted_by`. */
-static size_t votes_for(const struct witnesses *witnesses, const struct address *master,
-                        millis promoted_by)
+static size_t votes_for(const struct witnesses *witnesses, const struct address *master)
 {
     size_t votes = 0;
     for (const struct witness *witness = witnesses->first; witness; witness = witness->next)
-        votes += witness->testimony.asked_at && address_equal(&witness->testimony.master, master) &&
-                 witness->testimony.promoted_at <= promoted_by;
+        votes += witness->testimony.asked_at && address_equal(&witness->testimony.master, master);
     return votes;
 }
 
 static bool outweighs(const struct witnesses *witnesses, const struct testimony *one,
                       const struct testimony *other, const struct channel *master)
 {
-    const size_t votes = votes_for(witnesses, &one->master, FOREVER);
-    const size_t other_votes = votes_for(witnesses, &other->master, FOREVER);
+    const size_t votes = votes_for(witnesses, &one->master);
+    const size_t other_votes = votes_for(witnesses, &other->master);
     if (votes != other_votes)
         return votes > other_votes;
     if (one->epoch != other->epoch)
@@ -211,40 +199,17 @@ static void weigh(struct witnesses *witnesses, const struct testimony *chosen)
     witnesses->needed = witnesses->total / 2 + 1;
 }
 
-/* Returns when a majority first named this master. From then on the old master cannot be vouched
- * for, since any two majorities share a sentinel. Without a majority, returns the latest date. */
-static millis date_promotion(const struct witnesses *witnesses, const struct address *master)
-{
-    millis by_majority = FOREVER;
-    millis latest = NEVER_PROMOTED;
-    for (const struct witness *witness = witnesses->first; witness; witness = witness->next) {
-        const millis date = witness->testimony.promoted_at;
-        if (!witness->testimony.is_for_master)
-            continue;
-        latest = millis_max(latest, date);
-        if (votes_for(witnesses, master, date) >= witnesses->needed)
-            by_majority = millis_min(by_majority, date);
-    }
-    return millis_min(by_majority, latest);
-}
-
 static bool is_astray(const struct channel *master, const struct address *address)
 {
     return master->connection.state != CONNECTION_CLOSED &&
            !address_equal(address, &master->route.target);
 }
 
-static void follow(struct sentinels *sentinels, struct channel *master,
-                   const struct address *address)
+static void follow(struct channel *master, const struct address *address)
 {
     if (is_astray(master, address))
         channel_fail(master, &(struct fault){.kind = FAULT_REROUTED});
     master->route.target = master->route.hosts[0] = *address;
-    const millis date = date_promotion(sentinels->witnesses, address);
-    if (date > sentinels->promoted_at || date < sentinels->promoted_at - SECOND) {
-        sentinels->promoted_at = date == NEVER_PROMOTED ? date : date + DATING_ERROR;
-        channel_reroute_perishable(master);
-    }
 }
 
 static void give_up(const struct sentinels *sentinels, struct channel *master)
@@ -297,17 +262,14 @@ static void try_to_settle(struct sentinels *sentinels, struct channel *master, s
     const struct testimony *chosen = prevailing(witnesses, master);
     const bool is_connected = master->connection.state != CONNECTION_CLOSED;
     const bool has_majority = chosen && witnesses_vouched_at(witnesses) >= sentinels->asked_at;
-    /* A restarted sentinel reports a recent promotion. Another's answer may correct the date. */
-    const bool is_clear = has_majority && date_promotion(witnesses, &chosen->master) <=
-                                              millis_max(sentinels->promoted_at, now->time - HOUR);
     const millis waits_from = is_connected ? sentinels->asked_at : sentinels->first_answer_at;
     const bool is_late = moment_reached(now, waits_from + LONGEST_DELAY);
-    if (!is_clear && !is_late && witnesses_are_awaited(witnesses))
+    if (!has_majority && !is_late && witnesses_are_awaited(witnesses))
         return;
     if (!has_majority && call_on_peers(sentinels) && !is_late)
         return;
     if (chosen)
-        follow(sentinels, master, &chosen->master);
+        follow(master, &chosen->master);
     else if (!is_connected)
         give_up(sentinels, master);
     sentinels->is_polling = false;
@@ -324,7 +286,7 @@ bool sentinels_steer(struct sentinels *sentinels, struct channel *master, struct
     if (chosen)
         weigh(witnesses, chosen);
     if (chosen && is_astray(master, &chosen->master))
-        follow(sentinels, master, &chosen->master);
+        follow(master, &chosen->master);
     if (sentinels->is_polling)
         try_to_settle(sentinels, master, now);
 

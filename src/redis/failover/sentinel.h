@@ -13,10 +13,6 @@ struct sentinels {
     size_t peer_count;
     size_t peers_down; /* the most that any sentinel has reported */
 
-    /* Since when a majority has named the present master, or NEVER_PROMOTED. It errs on the late
-     * side, and changes only when it has to. */
-    millis promoted_at;
-
     bool is_polling;
     millis asked_at;
     millis first_answer_at; /* in this poll, or FOREVER */

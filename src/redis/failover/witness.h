@@ -16,7 +16,6 @@ struct testimony {
     /* Sentinels only. */
     struct address master;
     int64_t epoch;
-    millis promoted_at;
     bool is_failing_over;
     size_t sentinels; /* with itself; 0 if it does not say */
     size_t replicas;
