@@ -102,8 +102,8 @@ static void warn_of_server(struct diagnosis *diagnosis, const struct examined *s
                                address));
     else if (!probe->allows_info)
         diagnosis_warn(diagnosis,
-                       xformat("%s denies INFO, so --min-uptime cannot hold newcomers back after a "
-                               "restart; add +info to the user's ACL",
+                       xformat("%s denies INFO, so a restart or a failover goes unnoticed, and "
+                               "jobs may then overlap; add +info to the user's ACL",
                                address));
     if (probe->refuses_wait)
         diagnosis_warn(diagnosis,
@@ -113,13 +113,15 @@ static void warn_of_server(struct diagnosis *diagnosis, const struct examined *s
                                address));
     if (*probe->eviction_policy && strcmp(probe->eviction_policy, "noeviction") != 0)
         diagnosis_warn(diagnosis,
-                       xformat("%s has the eviction policy %s, and may evict a held lock; set "
+                       xformat("%s has the eviction policy %s, and may evict a held lock, which "
+                               "stops its job; set "
                                "maxmemory-policy noeviction",
                                address, probe->eviction_policy));
     if (probe->lacks_append_only_file)
         diagnosis_warn(diagnosis,
-                       xformat("%s has no persistence by append-only file, so a restart forgets "
-                               "recent ticks and history; set appendonly yes",
+                       xformat("%s has no persistence by append-only file, so a crash can lose "
+                               "--acquire locks, pauses, history, and the ticks that no node "
+                               "remembers; set appendonly yes",
                                address));
     if (llabs(probe->clock_offset) > HOUR)
         diagnosis_warn(diagnosis,

@@ -8,9 +8,11 @@
 #include "output/remedy.h"
 #include "output/table.h"
 #include "run/rehearsal.h"
+#include "run/state_dir.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sysexits.h>
 
 struct shown_setting {
@@ -22,6 +24,12 @@ struct shown_setting {
 struct shown_settings {
     struct shown_setting all[OPTION_COUNT + MAX_SERVERS];
     size_t count;
+};
+
+/* Whether this node can keep its memory. */
+struct memory_check {
+    const char *place; /* NULL if it is turned off, or has none */
+    const char *error; /* NULL if it works, or is turned off */
 };
 
 /* NULL if the setting has no value. */
@@ -86,7 +94,8 @@ static void print_server(struct table *table, const struct examined *server)
     }
 }
 
-static void print_text(const struct shown_settings *shown, const struct diagnosis *diagnosis)
+static void print_text(const struct shown_settings *shown, struct memory_check memory,
+                       const struct diagnosis *diagnosis)
 {
     struct table table = {.columns = 3};
     table_heading(&table, (const char *[]){"SETTING", "VALUE", "FROM"});
@@ -107,6 +116,10 @@ static void print_text(const struct shown_settings *shown, const struct diagnosi
     putchar('\n');
 
     table.columns = 1;
+    if (!memory.place && !memory.error)
+        table_add(&table, COLOUR_NONE, "memory: off");
+    else if (!memory.error)
+        table_add(&table, COLOUR_NONE, "memory: works, in %s", memory.place);
     for (size_t i = 0; i < diagnosis->warning_count; i++)
         table_add(&table, COLOUR_NOTABLE, "warning: %s", diagnosis->warnings[i]);
     if (is_ok(diagnosis))
@@ -128,7 +141,8 @@ static json_t *json_of_server(const struct examined *server)
         is_timed ? json_integer(probe->clock_offset) : json_null());
 }
 
-static void print_json(const struct shown_settings *shown, const struct diagnosis *diagnosis)
+static void print_json(const struct shown_settings *shown, struct memory_check memory,
+                       const struct diagnosis *diagnosis)
 {
     const struct failure *failure = &diagnosis->failure;
     json_t *settings = json_array();
@@ -142,11 +156,14 @@ static void print_json(const struct shown_settings *shown, const struct diagnosi
         json_array_append_new(servers, json_of_server(&diagnosis->servers[i]));
     for (size_t i = 0; i < diagnosis->warning_count; i++)
         json_array_append_new(warnings, json_of_text(diagnosis->warnings[i]));
-    json_print(allocated(json_pack("{sb so so so so}", "ok", is_ok(diagnosis), "error",
-                                   json_of_text(failure->reason ? remedy_for_failure(failure).text
-                                                                : diagnosis->obstacle),
-                                   "settings", settings, "servers", servers, "warnings", warnings)),
-               stdout);
+    json_t *state = json_pack("{sb so so}", "works", memory.place && !memory.error, "folder",
+                              json_of_text(memory.place), "error", json_of_text(memory.error));
+    json_print(
+        allocated(json_pack(
+            "{sb so so so so so}", "ok", is_ok(diagnosis), "error",
+            json_of_text(failure->reason ? remedy_for_failure(failure).text : diagnosis->obstacle),
+            "settings", settings, "servers", servers, "memory", state, "warnings", warnings)),
+        stdout);
 }
 
 static void rehearse(struct diagnosis *diagnosis, const struct settings *settings)
@@ -165,6 +182,24 @@ static void rehearse(struct diagnosis *diagnosis, const struct settings *setting
                                remedy_for(&rehearsal.blocking).text));
 }
 
+static struct memory_check check_memory(struct diagnosis *diagnosis,
+                                        const struct settings *settings)
+{
+    const struct notebook *notebook = state_dir_notebook(settings);
+    if (!settings->has_memory)
+        return (struct memory_check){0};
+    const struct memory_check memory = {notebook ? notebook->place : NULL,
+                                        notebook ? state_dir_try(notebook)
+                                                 : "HOME is not set to a folder of this user's"};
+    if (memory.error)
+        diagnosis_warn(
+            diagnosis,
+            xformat("this node's memory does not work%s%s (%s), so a tick may run twice "
+                    "if Redis loses data; set --state-dir to a writable folder, or to none",
+                    notebook ? " in " : "", notebook ? notebook->place : "", memory.error));
+    return memory;
+}
+
 int mode_check(const struct settings *settings)
 {
     struct shown_settings shown = {0};
@@ -172,8 +207,9 @@ int mode_check(const struct settings *settings)
     struct diagnosis diagnosis = diagnosis_make(settings);
     if (!diagnosis.failure.reason)
         rehearse(&diagnosis, settings);
+    const struct memory_check memory = check_memory(&diagnosis, settings);
     diagnosis.obstacle = linux_obstacle();
-    (settings->wants_json ? print_json : print_text)(&shown, &diagnosis);
+    (settings->wants_json ? print_json : print_text)(&shown, memory, &diagnosis);
     fflush(stdout);
     int status = 0;
     if (diagnosis.obstacle) {

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <uuid.h>
@@ -164,9 +165,13 @@ static bool lock_folder(int folder)
 /* Returns 0, or an errno. There is no fsync(): the checksum shows a file that a crash has torn. */
 static int replace(int folder, const char *name, const struct note *note)
 {
+    /* A write beyond `ulimit -f` would kill us with SIGXFSZ. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < LARGEST_FILE)
+        return EFBIG;
+    unlinkat(folder, DRAFT, 0);
     const int fd =
-        openat(folder, DRAFT, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
-               S_IRUSR | S_IWUSR);
+        openat(folder, DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd < 0)
         return errno;
     char *rest = xformat("%" PRId64 " %" PRId64 "\n%s\n%s", note->rank, note->expires, note->key,
@@ -203,17 +208,17 @@ static void write_note(void *path, enum note_kind kind, const struct note *note)
     store(path, kind, note);
 }
 
-int state_dir_try(const struct notebook *notebook)
+const char *state_dir_try(const struct notebook *notebook)
 {
     const int folder = make_folder(notebook->context);
     if (folder < 0)
-        return errno;
+        return errno == EPERM ? "its subfolder is not private to this user" : strerror(errno);
     const struct note trial = {"trial", "trial", 0, 0};
     const int error = lock_folder(folder) ? replace(folder, DRAFT, &trial) : errno;
     if (!error)
         unlinkat(folder, DRAFT, 0);
     close(folder);
-    return error;
+    return error ? strerror(error) : NULL;
 }
 
 static int by_text(const void *a, const void *b)

@@ -9,5 +9,5 @@
  * as long as the process. */
 const struct notebook *state_dir_notebook(const struct settings *settings);
 
-/* Tries whether notes can be kept. Returns 0, or an errno. */
-int state_dir_try(const struct notebook *notebook);
+/* Tries whether notes can be kept. Returns NULL, or why not. */
+const char *state_dir_try(const struct notebook *notebook);
