@@ -20,6 +20,8 @@ static enum assurance assurance_for(const struct request *request)
         caller->tick_field || caller->run.sequence != ABSENT || caller->kind == HELD_BY_ACQUIRE;
     if (request->operation == OPERATION_PAUSE)
         return ASSURANCE_REPLICATED;
+    if (request->operation == OPERATION_PATTERNS)
+        return request->patterns.copies ? ASSURANCE_REPLICATED : ASSURANCE_NONE;
     if (request->operation == OPERATION_TOKEN)
         return request->token.renews ? ASSURANCE_REPLICATED : ASSURANCE_NONE;
     if (request->operation == OPERATION_HOLD && request->hold.is_renewal)
@@ -37,7 +39,7 @@ static void ask_for_assurance(struct command *command, const struct request *req
         return;
     const millis most =
         command->assurance == ASSURANCE_REPLICATED ? REPLICATION_TIMEOUT : REPLICA_TIMEOUT;
-    command->key = request->keys->lock;
+    command->key = request->common_key ? request->common_key : request->keys->lock;
     const millis spare = request->caller.ttl > 0 ? request->caller.ttl / 10 : most;
     command->replica_timeout = millis_min(millis_min(most, spare), link_first_timeout(link));
 }
@@ -145,6 +147,9 @@ struct event session_decode(struct link *link, enum operation operation, struct 
         link_reconnect(link);
     if (event.reply.verdict == VERDICT_NEEDS_FACTS) {
         link_want_facts(link);
+        event.fault.kind = FAULT_REROUTED;
+    } else if (operation == OPERATION_ACQUIRE &&
+               link_leave_deserted(link, event.reply.acquire.is_deserted)) {
         event.fault.kind = FAULT_REROUTED;
     } else if (event.reply.server && is_about_lease(operation) &&
                link_notice_restart(link, event.reply.server) && event.reply.verdict == VERDICT_NO) {

@@ -52,9 +52,13 @@ void facts_take_time(struct facts *facts, const redisReply *time, millis asked_a
 
 void facts_take_info(struct facts *facts, const redisReply *info)
 {
-    static const char *const kept[] = {"run_id",      "redis_mode",
-                                       "server_mode", "master_replid2",
-                                       "aof_enabled", "rdb_last_load_keys_loaded"};
+    static const char *const kept[] = {"run_id",
+                                       "redis_mode",
+                                       "server_mode",
+                                       "master_replid2",
+                                       "aof_enabled",
+                                       "rdb_last_load_keys_loaded",
+                                       "rdb_last_load_keys_expired"};
     *facts->info = '\0';
     for (size_t i = 0; i < COUNT(kept); i++) {
         const char *value = reply_info_field(info, kept[i]);
@@ -63,10 +67,6 @@ void facts_take_info(struct facts *facts, const redisReply *info)
             format_into(facts->info + used, sizeof facts->info - used, "%s:%.*s\r\n", kept[i],
                         (int)millis_min((millis)strcspn(value, "\r\n"), LONGEST_VALUE), value);
     }
-    const char *run_id = reply_info_field(info, "run_id");
-    if (run_id)
-        format_into(facts->run_id, sizeof facts->run_id, "%.*s", (int)strcspn(run_id, "\r\n"),
-                    run_id);
     const char *uptime = reply_info_field(info, "uptime_in_seconds");
     /* It is negative if the server's clock has been set back. Then it may have just started. */
     if (uptime)
@@ -80,10 +80,10 @@ int64_t facts_time_us(const struct facts *facts)
     return facts->time_us < 0 ? -1 : facts->time_us + clock_now_us() - facts->time_heard_at_us;
 }
 
-int64_t facts_uptime_s(const struct facts *facts)
+static int64_t uptime_now(const struct facts *facts)
 {
     const int64_t since = (clock_now() - facts->uptime_heard_at) / SECOND;
-    return facts->uptime_s < 0 ? -1 : facts->uptime_s + since;
+    return facts->uptime_s + since;
 }
 
 const char *facts_info(const struct facts *facts)
@@ -91,8 +91,7 @@ const char *facts_info(const struct facts *facts)
     static char text[2 * FACTS_INFO_SIZE];
     char uptime[64] = "";
     if (facts->uptime_s >= 0)
-        format_into(uptime, sizeof uptime, "uptime_in_seconds:%" PRId64 "\r\n",
-                    facts_uptime_s(facts));
+        format_into(uptime, sizeof uptime, "uptime_in_seconds:%" PRId64 "\r\n", uptime_now(facts));
     format_into(text, sizeof text, "# Server\r\n%s%s", uptime, facts->info);
     return *uptime || *facts->info ? text : NULL;
 }

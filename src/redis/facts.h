@@ -25,17 +25,15 @@ struct facts {
     millis time_error;        /* by how much the server may be ahead of our reckoning */
     int64_t uptime_s;
     millis uptime_heard_at;
-    char run_id[48];            /* or empty */
     char info[FACTS_INFO_SIZE]; /* the lines of facts_info(), without the uptime */
 };
 
 /* The server's time by our reckoning, which errs on the low side; -1 if it is unknown. */
 int64_t facts_time_us(const struct facts *facts);
-int64_t facts_uptime_s(const struct facts *facts);
 
-/* The reply to INFO, cut down to the lines run_id, uptime_in_seconds, master_replid2, aof_enabled
- * and rdb_last_load_keys_loaded, with the uptime as of now. Each line follows a CRLF. NULL if the
- * server told none of them. The next call overwrites the text. */
+/* The reply to INFO, cut down to the lines that script/lib/server.lua needs for the server's
+ * identity and age, with the uptime as of now. Each line follows a CRLF. NULL if the server told
+ * none of them. The next call overwrites the text. */
 const char *facts_info(const struct facts *facts);
 
 /* The rest is for the channel. */

@@ -8,7 +8,9 @@
 #include <string.h>
 
 enum {
-    RUN_ID_LENGTH = 40
+    RUN_ID_LENGTH = 40,
+    /* A server that has just been promoted is young for longer than this. */
+    NEW_LINK = 1000,
 };
 
 struct link {
@@ -20,6 +22,8 @@ struct link {
     millis timeout_after_lookup;
     char run_id[RUN_ID_LENGTH + 1];
     uint32_t run_id_heard_on; /* which connection */
+    millis made_at;
+    bool has_left_deserted;
 };
 
 static struct link *link_to(const struct url *url, const struct address *hosts, size_t count,
@@ -28,6 +32,7 @@ static struct link *link_to(const struct url *url, const struct address *hosts, 
     struct link *link = xcalloc(1, sizeof *link);
     channel_init(&link->channel, url, hosts, count);
     link->channel.has_sentinels = for_sentinels != NULL;
+    link->made_at = clock_now();
     link->failover = failover_new(url, for_sentinels);
     return link;
 }
@@ -187,6 +192,18 @@ bool link_notice_restart(struct link *link, const char *run_id)
     format_into(link->run_id, sizeof link->run_id, "%s", run_id);
     link->run_id_heard_on = link_connection(link);
     return has_restarted;
+}
+
+bool link_leave_deserted(struct link *link, bool is_deserted)
+{
+    /* Sentinels and clusters vouch for their masters. */
+    link->has_left_deserted = is_deserted && link_url(link)->topology == TOPOLOGY_SERVER &&
+                              !link->has_left_deserted && clock_now() > link->made_at + NEW_LINK;
+    if (link->has_left_deserted) {
+        channel_fail(&link->channel, &(struct fault){.kind = FAULT_REROUTED});
+        link->channel.connection.wants_fresh_lookup = true;
+    }
+    return link->has_left_deserted;
 }
 
 uint32_t link_connection(const struct link *link)

@@ -76,6 +76,7 @@ static void note_server(struct memory *memory, const struct lock *lock, size_t s
     if (seen.identity == noted->identity && seen.first_seen == noted->first_seen &&
         seen.has_past == noted->has_past)
         return;
+    memory->is_replaced[server] |= noted->identity && noted->identity != seen.identity;
     struct note note = {
         key_of_server(memory, lock, server, seen.is_shard),
         xformat("%" PRId64 " %" PRId64 " %d", seen.identity, seen.first_seen, seen.has_past),
@@ -134,11 +135,31 @@ static void drop_jobs(struct notes *jobs, size_t kept)
     }
 }
 
-static bool put_back(struct memory *memory, struct moment *now)
+/* Redis answers with a new text for a memento that has shown a loss, so that it shows it only once.
+ */
+static void note_acknowledgement(struct memory *memory, const struct lock *own)
+{
+    struct note *job = &memory->jobs.all[memory->jobs.count - 1];
+    struct memento *answer = &memory->client->memento;
+    struct memento *in_use = &own->lease.client->memento;
+    if (!answer->text)
+        return;
+    if (in_use->text && strcmp(in_use->text, job->text) == 0) {
+        free(in_use->text);
+        in_use->text = xstrdup(answer->text);
+    }
+    free(job->text);
+    job->text = answer->text;
+    answer->text = NULL;
+    memory->notebook->write(memory->notebook->context, NOTE_JOB, job);
+}
+
+static bool put_back(struct memory *memory, const struct lock *own, struct moment *now)
 {
     while (memory->jobs.count) {
         if (!client_step(memory->client, now))
             return false;
+        note_acknowledgement(memory, own);
         memory->failures += memory->client->result == RESULT_OPEN;
         drop_jobs(&memory->jobs, memory->failures < MOST_FAILURES ? memory->jobs.count - 1 : 0);
         ask_for_next(memory, now);
@@ -155,13 +176,16 @@ bool memory_step(struct memory *memory, struct lock *locks, size_t count, struct
             note_server(memory, &locks[i], server, &memory->noted[i][server], now);
     note_job(memory, locks, now);
     struct client *own = locks->lease.client;
-    if (own->had_forgotten && !memory->jobs.count) {
+    /* A restart may have spared this job, and lost another. */
+    const bool is_replaced = own->rules->are_enough(own, memory->is_replaced);
+    if ((own->had_forgotten || is_replaced) && !memory->jobs.count) {
         own->had_forgotten = false;
+        memset(memory->is_replaced, 0, sizeof memory->is_replaced);
         memory->failures = 0;
         memory->jobs = memory->notebook->read_all(memory->notebook->context, NOTE_JOB);
         ask_for_next(memory, now);
     }
-    return put_back(memory, now);
+    return put_back(memory, locks, now);
 }
 
 void memory_free(struct memory *memory)

@@ -1,6 +1,6 @@
 /* What a node remembers, in case Redis forgets: the server that it last reached at each URL, and a
- * memento of each job with ticks. When Redis turns out to have forgotten one job, all are put back.
- * No I/O but through the notebook and the clients. */
+ * memento of each job with ticks. When Redis turns out to have forgotten one job, or to be another
+ * server, all are offered back. No I/O but through the notebook and the clients. */
 #pragma once
 
 #include "run/collection.h"
@@ -20,6 +20,7 @@ struct memory {
 
     struct sighting noted[MAX_LOCKS][MAX_SERVERS];
     int64_t noted_rank;
+    bool is_replaced[MAX_SERVERS]; /* since the jobs were last put back */
 
     /* Putting back. */
     struct client *client;
@@ -31,8 +32,7 @@ struct memory {
 /* The URL without its user and password. The caller frees it. */
 char *memory_location(const struct url *url);
 
-/* Before the first bid: gives each lock's client what the node remembers. The first lock is NAME.
- */
+/* Before the first bid: tells each lock's client what the node remembers. NAME comes first. */
 void memory_recall(struct memory *memory, struct lock *locks, size_t count);
 
 /* Notes what the clients have learnt, and goes on putting jobs back. True if none are left. */

@@ -2,7 +2,8 @@
 -- to have started, that run's record, and the schedule. The node does not look inside.
 --
 -- Redis never drops a tick that has started before its time is up. So a state that lacks what a
--- memento says has gone back, and only then is the memento used.
+-- memento says has gone back, and only then is the memento used. A tick counts in `losses` how
+-- often that was found, so that the nodes which come later hear of it, and put back their jobs too.
 
 local caller = require 'caller'
 local clock = require 'clock'
@@ -13,11 +14,18 @@ local reply = require 'reply'
 local state = require 'state'
 local ticks = require 'ticks'
 local tombstones = require 'tombstones'
+local topology = require 'topology'
 
 local mementos = {}
 
 local function newest_fence()
     return tonumber((history.latest(1)[1] or {}).fence or 0)
+end
+
+-- An attempt that seems to have vanished can still bring its real result.
+local function rank_of(tick)
+    local knowledge = ticks.state(tick) == 'open' and 1 or ticks.has_result(tick) and 2 or 0
+    return 3 * tick.fence + knowledge
 end
 
 -- Adds a memento of the caller's tick to the reply, if the tick has started. A grant has one too,
@@ -34,7 +42,7 @@ function mementos.offer(is_granted)
     reply.memento = cjson.encode({field = caller.tick_field, tick = state.text(caller.tick_field),
                                   run = record and cjson.encode(record),
                                   schedule = state.text('schedule') or nil})
-    reply.memento_rank = 2 * tick.fence + (ticks.has_result(tick) and 1 or 0)
+    reply.memento_rank = rank_of(tick)
     reply.memento_life = tick.forget - clock.now
 end
 
@@ -59,15 +67,11 @@ local function put_back_past(memento, tick)
     ticks.forget_old()
 end
 
--- Puts back what the state lacks. Returns the tick's field if it lacked anything.
-function mementos.restore(json)
-    local memento = state.row_of('census').type(json) or {}
-    local tick = member(memento, 'tick')
-    local field = type(memento.field) == 'string' and memento.field:match('^tick:%d+:%d+$')
-    if not (field and tick and tick.fence and tick.forget > clock.now and
-        is_behind(state.get(field), tick)) then
-        return nil
-    end
+local function losses_of(tick)
+    return tick and tonumber(tick.losses) or 0
+end
+
+local function put_back(memento, tick)
     local leftover = holders.find(tick.run) or holders.find_lapsed(tick.run)
     if not ticks.has_result(tick) and not leftover then
         ticks.set_state(tick, 'presumed')
@@ -75,13 +79,55 @@ function mementos.restore(json)
         leases.remove(leftover)
         tombstones.add(tick.run, tombstones.RELEASED)
     end
+    tick.losses = math.max(losses_of(tick), losses_of(state.get(memento.field))) + 1
     tick.is_started, tick.bell = true, nil
-    ticks.store(field, tick)
+    ticks.store(memento.field, tick)
     state.set('fence', math.max(state.number('fence'), tick.fence))
     if tonumber(tick.fence) > state.number('forgotten') then
         put_back_past(memento, tick)
     end
-    return field
+end
+
+-- Returns the memento and its tick, or nil if it is damaged or has expired.
+local function decode(json)
+    local memento = state.row_of('census').type(json) or {}
+    local tick = member(memento, 'tick')
+    if tick and tick.fence and tonumber(tick.forget) > clock.now and
+        type(memento.field) == 'string' and memento.field:find('^tick:%d+:%d+$') then
+        return memento, tick
+    end
+end
+
+-- Puts back what the state lacks. Returns the tick's field if it lacked anything, and true if
+-- another node has found that since the memento was made.
+function mementos.restore(json)
+    local memento, tick = decode(json)
+    -- A bid first has an unsure server of a quorum repaired, since the others may know more.
+    if not memento or caller.id and not topology.may_vote() then
+        return nil
+    end
+    if not ticks.has_result(tick) then
+        ticks.set_state(tick, 'running')
+    end
+    local stored = state.get(memento.field)
+    if is_behind(stored, tick) then
+        put_back(memento, tick)
+        return memento.field
+    elseif not stored.losses and stored.attempt <= tick.attempt and
+        tonumber(stored.fence or 0) > tonumber(tick.fence) then
+        -- A node without a memento has run the tick again.
+        stored.losses = 1
+        ticks.store(memento.field, stored)
+    end
+    return losses_of(stored) > losses_of(tick) or nil
+end
+
+-- After mementos.restore() has found a loss: the same memento, which will not find that loss again.
+function mementos.acknowledged(json)
+    local memento, tick = decode(json)
+    tick.losses = losses_of(state.get(memento.field))
+    memento.tick = cjson.encode(tick)
+    return cjson.encode(memento)
 end
 
 return mementos

@@ -37,6 +37,11 @@ local function is_taken(holder, value, rivals, displaces)
                leases.rival_fence(holder) > fence and topology.is_outdated(fence)
 end
 
+local function drop(leftover)
+    holders.delete(leftover)
+    ticks.presume_done(leftover)
+end
+
 -- `holder` is the entry to put back, and `token` its token. If the state still has that entry, only
 -- the key has gone, and somebody meant the lock to be lost; unless `has_reconnected` says that the
 -- server may have restarted. Returns the entry, or nil. leases.put() must follow.
@@ -52,8 +57,12 @@ function reassertion.attempt(holder, token, has_reconnected, displaces)
         holders.delete(before)
     end
     for _, rival in ipairs(rivals) do
-        holders.delete(rival)
-        ticks.presume_done(rival)
+        drop(rival)
+    end
+    -- The forgotten grant has cleared this one away. Nobody knows any more whether it vanished.
+    local previous = topology.grants_at_once() and not holder.shared and holders.at(holder.slot)
+    if previous and tonumber(previous.fence) < tonumber(holder.fence) then
+        drop(previous)
     end
     leases.admit(holder)
     leases.commit(holder)

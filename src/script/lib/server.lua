@@ -5,6 +5,8 @@ local clock = require 'clock'
 
 local server = {}
 
+local SLOWEST_START = 3600000
+
 local sections = {}
 
 -- Where scripts may not call INFO, the caller has asked outside.
@@ -46,16 +48,27 @@ function server.was_promoted()
     return (info('replication', 'master_replid2') or ''):find('[^0]') ~= nil
 end
 
--- A time by which the server was serving, if its uptime tells. The uptime does not tell if it
--- includes time spent loading data, as a replica, or in a cluster that refused writes.
+-- A time by which the process had started; nil if it does not tell, or its clock was set back.
+function server.started_by()
+    local uptime = tonumber(info('server', 'uptime_in_seconds') or '') or -1
+    -- The uptime is a difference of whole seconds, and so up to a second too high.
+    return uptime >= 0 and clock.now - clock.now % 1000 - (uptime - 1) * 1000 or nil
+end
+
+local function has_loaded_nothing()
+    return info('persistence', 'rdb_last_load_keys_loaded') == '0' and
+               (info('persistence', 'rdb_last_load_keys_expired') or '0') == '0' and
+               info('persistence', 'aof_enabled') == '0'
+end
+
+-- A time by which the server was serving as a master, if its uptime tells. The uptime includes the
+-- time that it spent as a replica, loading data, or waiting for its cluster.
 function server.serving_since()
-    local uptime = tonumber(info('server', 'uptime_in_seconds') or '')
-    if uptime and not server.was_promoted() and not server.is_shard() and
-        info('persistence', 'rdb_last_load_keys_loaded') == '0' and
-        info('persistence', 'aof_enabled') == '0' then
-        -- The uptime is a difference of whole seconds, and so up to a second too high.
-        return clock.now - clock.now % 1000 - (uptime - 1) * 1000
+    local started = not server.was_promoted() and server.started_by()
+    if started and not server.is_shard() and has_loaded_nothing() then
+        return started
     end
+    return started and clock.now - started > 2 * SLOWEST_START and started + SLOWEST_START or nil
 end
 
 -- Whether it has had replicas, and none keeps up. One of them may be the master by now.

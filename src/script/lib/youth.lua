@@ -13,8 +13,8 @@ local state = require 'state'
 local youth = {}
 
 local function first_sighting(identity, earlier)
-    local pause = earlier and state.get('pause')
-    if pause then
+    local pause = state.get('pause')
+    if pause and (earlier or pause.started < (server.started_by() or 0) - 1000) then
         -- The server may have forgotten a --resume, so the next skipped tick is not silent.
         pause.is_news = true
         state.set('pause', pause)
@@ -42,7 +42,8 @@ function youth.observe(has_past)
     local callers_past = caller.identity ~= nil and (not is_known or caller.has_past == true)
     local first_seen = math.min(seen.first_seen, is_known and caller.first_seen or clock.now)
     has_past = seen.has_past or has_past or false
-    reply.is_past_callers_word = callers_past and not has_past
+    -- After its first bid, the caller may have heard of that past from other nodes.
+    reply.is_past_callers_word = callers_past and not has_past and (not is_known or caller.seq == 1)
 
     -- The server's clock may have been set back.
     first_seen, has_past = math.min(first_seen, clock.now), has_past or callers_past
@@ -52,6 +53,7 @@ function youth.observe(has_past)
     end
     reply.identity, reply.first_seen, reply.has_past = identity, first_seen, has_past
     reply.is_shard = server.is_shard()
+    reply.is_deserted = not caller.via and server.is_deserted()
     reply.should_share = is_new and not is_known and is_worth_sharing(seen)
     return seen
 end

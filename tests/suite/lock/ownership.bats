@@ -46,7 +46,7 @@ assert_successor_untouched() {
     start_proxy
     hold first --url "$PROXY_URL" --token shared --kill-after 200ms job
     proxy silence
-    redis DEL redlock:job
+    redis FLUSHALL
     hold second --token shared job
     proxy resume
     await first

@@ -127,7 +127,7 @@ take_turns() {
     servers freeze "$REPLICA"
     assert prints OK redis_at "$leader" SENTINEL FAILOVER main
     network delay 0.2 "$leader"
-    run redlock-run --url "$RACK_URL" --once-per 1w job touch ran
+    run redlock-run --url "$RACK_URL" --redis-timeout 5s --once-per 1w job touch ran
     assert_status 69
     refute test -e ran
 }
@@ -141,7 +141,7 @@ take_turns() {
     redis CLIENT KILL TYPE replica
     assert prints OK redis_at "$leader" SENTINEL FAILOVER main
     network delay 0.6 "$leader"
-    run redlock-run --url "$RACK_URL" --min-uptime 0 --once-per 1w job touch ran
+    run redlock-run --url "$RACK_URL" --redis-timeout 5s --min-uptime 0 --once-per 1w job touch ran
     assert_status 69
     refute test -e ran
 }
