@@ -3,6 +3,10 @@
 
 local sha1hex = ...
 
+-- A small heap stays in the CPU's cache, which saves more time than the extra collections take.
+collectgarbage('setpause', 130)
+collectgarbage('setstepmul', 400)
+
 local servers, scripts, digests = {}, {}, {}
 -- Of the server that is being called.
 local server, keys, now_us, now
