@@ -26,7 +26,7 @@
 
 enum {
     FULL_GRANTS = 1000000,
-    SHORT_GRANTS = 2000,
+    SHORT_GRANTS = 2500,
     GRANTS_PER_FAULT = 10,
     MOST_JOBS = 64,
 };

@@ -124,7 +124,8 @@ void world_begin(uint64_t seed)
     random_state = seed;
     timer_count = 0;
     world = (struct world){.seed = seed, .closes_at = 40 * SECOND * MS};
-    world.server_count = server_counts[random_below(COUNT(server_counts))];
+    /* In turn, so that even a short run has worlds of each size. */
+    world.server_count = server_counts[seed % COUNT(server_counts)];
     world.ttl = random_between(2, 5) * SECOND;
     world.has_only_leases = random_percent(world.server_count == 1 ? 30 : 10);
     world.is_brisk = random_percent(world.server_count == 1 ? 70 : 30);
