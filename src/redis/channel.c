@@ -181,6 +181,9 @@ static bool needs_script_text(struct channel *channel, const struct exchange *ex
     const enum script_state state = *scripts_state(&channel->scripts, exchange->script);
     if (state != SCRIPT_UNKNOWN)
         return state == SCRIPT_MISSING || exchange->bounces > 1;
+    /* On a slow link, a renewal has no time for a second round trip. */
+    if (channel->scripts.has_lacked_one)
+        return true;
     for (const struct exchange *ahead = channel->in_flight.first; ahead; ahead = ahead->next)
         if (ahead->script && ahead->script != exchange->script)
             return true;
@@ -335,6 +338,7 @@ static void judge_error(struct channel *channel, const struct exchange *exchange
 static void bounce(struct channel *channel, struct exchange *exchange)
 {
     *scripts_state(&channel->scripts, exchange->script) = SCRIPT_MISSING;
+    channel->scripts.has_lacked_one = true;
     exchange->bounces++;
     exchange->response.was_sent = false;
     exchanges_insert(&channel->unsent, exchange);

@@ -14,6 +14,7 @@ enum script_state *scripts_state(struct scripts *scripts, const char *text)
 
 void scripts_forget_loaded(struct scripts *scripts)
 {
+    scripts->has_lacked_one = false;
     for (size_t i = 0; i < scripts->count; i++)
         if (scripts->all[i].state == SCRIPT_LOADED)
             scripts->all[i].state = SCRIPT_UNKNOWN;

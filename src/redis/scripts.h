@@ -1,6 +1,7 @@
 /* Which scripts a server is known to have or to lack, and so whether to send a script's text. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum script_state {
@@ -16,6 +17,7 @@ struct scripts {
         enum script_state state;
     } * all;
     size_t count;
+    bool has_lacked_one; /* so it probably lacks the others too */
 };
 
 /* Where the state of the script is kept. The pointer lasts until the next call. */

@@ -217,7 +217,7 @@ stall_keeper() {
     hold holder --ttl 10s job
     token=$(redis GET redlock:job)
     unset REDLOCK_MIN_UPTIME
-    contend rival job
+    contend rival --ttl 3s job
     servers restart "$PORT"
     wait_for prints "$token" redis GET redlock:job
     # Until the rival is no longer held back by the server's youth.
