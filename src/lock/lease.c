@@ -156,9 +156,10 @@ void lease_note_start(struct lease *lease, const struct moment *now)
 {
     lease->has_started = true;
     client_note_start(lease->client);
-    /* The nodes that have lost the tick wait for this report, before they remember the tick. */
+    /* The nodes that have lost the tick wait for this report, before they remember the tick. So
+     * does health, which must hear at once of a lease that would not lapse within its grace. */
     if (lease->terms->tick.period)
-        lease_renew_by(lease, now->time + FIRST_REPORT);
+        lease_renew_by(lease, now->time + (lease->terms->ttl > USUAL_GRACE ? 1 : FIRST_REPORT));
 }
 
 static bool is_renewal_due(const struct lease *lease, size_t i, struct moment *now)
@@ -211,7 +212,7 @@ bool lease_step_repair(struct lease *lease, struct moment *now)
 bool lease_is_held_up(struct lease *lease, const struct moment *now)
 {
     const struct client *client = lease->client;
-    bool says_so[MAX_SERVERS];
+    bool says_so[MAX_SERVERS] = {0};
     bool any_says_so = false;
     for (size_t i = 0; i < client->count; i++)
         any_says_so |= says_so[i] = client->servers[i].reply.hold.is_held_up;

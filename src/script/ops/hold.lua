@@ -44,7 +44,12 @@ end
 local function note_progress(holder)
     reply.is_held_up = (caller.is_collecting or holder.is_collecting and not caller.has_started) and
                            (sequences.is_superseded() or pauses.for_caller()) and true
+    local was_collecting = holder.is_collecting
     holder.is_collecting = caller.is_collecting or reply.is_held_up or nil
+    if was_collecting and not holder.is_collecting then
+        -- The run starts now, and has been waiting since its grant.
+        holder.started, holder.waited = clock.now, (holder.waited or 0) + clock.now - holder.started
+    end
     ticks.mark(holder, 'running')
     if not holder.is_collecting then
         sequences.note_start(holder)
