@@ -56,8 +56,31 @@ static void begin_second_half(struct errand *errand, const struct moment *now)
     ask(errand, now);
 }
 
-/* Returns whether a server wants to be asked once more. All then record a step that any saw fail.
- */
+/* A server that has missed the end of a step takes the step for running, and later for failed. A
+ * repair tells it better. */
+static void compare_steps(struct errand *errand, const struct moment *now)
+{
+    errand->compare_at = now->time + SECOND;
+    errand->until = now->time + errand->timeout;
+    repair(errand, ERRAND_COMPARING, now);
+}
+
+static bool step_failures_differ(const struct client *client)
+{
+    const struct reply *first = NULL;
+    for (size_t i = 0; i < client->count; i++) {
+        const struct reply *reply = &client->servers[i].reply;
+        if (!reply->needs_confirmation)
+            continue;
+        first = first ? first : reply;
+        if (reply->token.step_code != first->token.step_code)
+            return true;
+    }
+    return false;
+}
+
+/* Returns whether a server wants to be asked once more.
+ * All servers then record a step that any of them saw fail. */
 static bool prepare_confirmation(struct errand *errand)
 {
     const struct client *client = errand->lease->client;
@@ -79,9 +102,12 @@ static void on_result(struct errand *errand, const struct moment *now)
     const enum result result = client->result;
     const bool is_decided = result == RESULT_WON || result == RESULT_REFUSED;
     const bool is_in_step = client_is_unanimous(client);
+    const bool must_wait = errand->waits && client_deciding_reply(client)->verdict == VERDICT_BUSY;
     if (client_has_failed(client)) {
         errand->state = ERRAND_FAILED;
-    } else if (errand->waits && client_deciding_reply(client)->verdict == VERDICT_BUSY) {
+    } else if (must_wait && !is_in_step && now->time >= errand->compare_at) {
+        compare_steps(errand, now);
+    } else if (must_wait) {
         errand->state = ERRAND_PAUSING;
         errand->ask_at = now->time + PAUSE;
         errand->until = errand->ask_at + errand->timeout;
@@ -91,6 +117,9 @@ static void on_result(struct errand *errand, const struct moment *now)
         errand->state = ERRAND_REFUSED;
     } else if (!errand->version) {
         begin_second_half(errand, now);
+    } else if (!errand->has_compared_failures && step_failures_differ(client)) {
+        errand->has_compared_failures = true;
+        compare_steps(errand, now);
     } else if (prepare_confirmation(errand)) {
         ask(errand, now);
     } else if (!is_in_step) {
@@ -116,9 +145,12 @@ bool errand_step(struct errand *errand, struct moment *now)
             on_result(errand, now);
             break;
         case ERRAND_REPAIRING:
+        case ERRAND_COMPARING:
         case ERRAND_SPREADING:
             if (!lease_step_repair(lease, now))
                 return false;
+            if (errand->state == ERRAND_COMPARING)
+                errand->until = now->time + PAUSE + errand->timeout;
             errand->state = errand->state == ERRAND_SPREADING ? ERRAND_DONE : ERRAND_PAUSING;
             break;
         case ERRAND_PAUSING:

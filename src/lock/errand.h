@@ -11,6 +11,7 @@ enum errand_state {
     ERRAND_NEW,
     ERRAND_ASKING,
     ERRAND_REPAIRING,
+    ERRAND_COMPARING, /* a repair because the servers differ on a holder's steps */
     ERRAND_PAUSING,
     ERRAND_SPREADING, /* to a minority that has missed the change */
     ERRAND_DONE,
@@ -28,11 +29,13 @@ struct errand {
     enum errand_state state;
     millis until;
     millis ask_at;
+    millis compare_at; /* the earliest time for that, while it waits */
     unsigned repairs;
     int64_t version; /* 0 in the first half */
     char *target;
     bool is_confirmed; /* enough servers have said yes to the second half */
-    bool had_lost_key; /* the target had, on every server that knew it */
+    bool had_lost_key; /* or was revoked: the target, on every server that knew it */
+    bool has_compared_failures;
 };
 
 /* True once it is done, refused or has failed. */

@@ -46,7 +46,8 @@ static bool plan(struct change *change)
 static void conclude(struct change *change)
 {
     if (change->errand.state == ERRAND_DONE && change->errand.had_lost_key) {
-        message_error("the lock was lost before this release: its key was deleted or taken over");
+        message_error("the lock was lost before this release: it was revoked, or its key was "
+                      "deleted or taken over");
         change->status = EXIT_LOST;
         return;
     }
@@ -64,7 +65,8 @@ static void conclude(struct change *change)
         message_error("%s, whose command is still running; --revoke stops it",
                       phrase_holder(wrapper).text);
     else
-        message_error("not held with this token: it has expired, or belongs to somebody else");
+        message_error("not held with this token: it has expired, was released or revoked, or "
+                      "belongs to somebody else");
     change->status = EXIT_LOST;
 }
 

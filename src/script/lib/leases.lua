@@ -54,6 +54,20 @@ function leases.extend(holder)
     end
 end
 
+-- For a hold that --release or --revoke is ending. It lasts until that caller's next request. Once
+-- steps are being stopped, it lasts no longer than needed, since the caller may never come back.
+function leases.wind_down(hold)
+    local steps = require 'steps'
+    local is_live = holders.is_live(hold)
+    local count, steps_end = steps.running(hold)
+    hold.expires = math.max(clock.now + steps.CLOSING_TIME, hold.kept_until,
+                            count > 0 and steps_end or hold.expires)
+    holders.save(hold)
+    if is_live then
+        leases.adjust_key(hold)
+    end
+end
+
 -- Clears a lapsed or superseded holder away, and puts on record that it vanished.
 function leases.retire(holder)
     holders.delete(holder)

@@ -19,6 +19,7 @@ function records.entry_of_caller()
         sequence = caller.sequence and clock.digits(caller.sequence),
         is_extra = caller.is_extra, is_collecting = caller.is_collecting, urgent = caller.urgent,
         shell_sum = caller.shell_sum, minute = caller.minute,
+        has_max_runtime = caller.has_max_runtime,
         started = started, kept_until = started + caller.min_hold,
     }
 end

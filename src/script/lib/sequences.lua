@@ -20,16 +20,17 @@ function sequences.is_superseded()
     return caller.sequence and caller.sequence < sequences.highest()
 end
 
--- For the caller's holder. Returns whether the highest number has risen.
+-- Returns whether the highest number has risen.
 function sequences.note_start(holder)
-    local entry = caller.sequence and (state.get('sequence') or {})
-    if entry and entry.run ~= caller.id and caller.sequence >= sequences.number_of(entry) then
+    local number = tonumber(holder.sequence or '')
+    local entry = number and (state.get('sequence') or {})
+    if entry and entry.run ~= holder.run and number >= sequences.number_of(entry) then
         state.set('sequence', {
-            number = clock.digits(caller.sequence), run = caller.id, fence = holder.fence,
+            number = holder.sequence, run = holder.run, fence = holder.fence,
             previous = entry.number, previous_fence = entry.fence,
             epoch = clock.digits(state.number('forgotten')),
         })
-        return caller.sequence > sequences.number_of(entry)
+        return number > sequences.number_of(entry)
     end
 end
 

@@ -19,6 +19,11 @@ local verdict = require 'verdict'
 local function revoke(holder)
     holder.revoked = true
     holders.save(holder)
+    if holder.kind == 'acquire' then
+        -- Its --min-hold is void.
+        holder.kept_until = holder.started
+        leases.wind_down(holder)
+    end
     if holder.kind == 'run' or steps.are_running(holder) then
         -- The wrapper hears of it with its next renewal, and lets go once its job is dead.
         reply.holder = records.of_present(holder)
@@ -50,7 +55,7 @@ return function()
         state.set('fence', request.up_to_fence)
     end
     history.settle(request.up_to_fence)
-    if caller.version then
+    if caller.version and not reply.holder then
         topology.note_ended_below(request.up_to_fence + 1)
     end
     reply.version = 1

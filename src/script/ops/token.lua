@@ -3,6 +3,7 @@
 
 local caller = require 'caller'
 local clock = require 'clock'
+local constants = require 'constants'
 local holders = require 'holders'
 local key = require 'key'
 local leases = require 'leases'
@@ -20,8 +21,9 @@ state.require_master()
 -- A hold that has lost its key cannot be renewed, but it can still let go.
 local candidates = request.renews and holders.all() or holders.standing()
 local holder = holders.with_token(caller.token, candidates, caller.target)
+local is_hold = holder and holder.kind == 'acquire' and not holder.tentative
 -- Application code can hand a key over that has no holder's entry. Its target is ''.
-local target = holder and holder.kind == 'acquire' and not holder.tentative and holder.run or
+local target = is_hold and not (request.renews and steps.is_ending(holder)) and holder.run or
                    not holder and key.value == caller.token and ''
 local last_renewal = tonumber(holder and holder.renewal or state.get('renewal') or 0)
 
@@ -43,7 +45,7 @@ local function find()
         return verdict.NESTED
     end
     reply.target, reply.version = target, math.max(clock.now_us, last_renewal + 1)
-    reply.had_lost_key = holder and not holders.is_live(holder)
+    reply.had_lost_key = holder and (holder.revoked or not holders.is_live(holder))
     return verdict.YES
 end
 
@@ -63,10 +65,10 @@ local function renew()
 end
 
 local function end_hold()
-    local exit_code = caller.exit_code ~= 0 and caller.exit_code or steps.failure(holder) or 0
-    local outcome = holder.revoked and 'revoked' or not holders.is_live(holder) and 'lost' or
-                        exit_code == 0 and 'succeeded' or 'failed'
-    leases.record_hold(holder, outcome, exit_code)
+    local loss = holder.revoked and 'revoked' or not holders.is_live(holder) and 'lost'
+    local exit_code = loss and constants.EXIT_LOST or caller.exit_code ~= 0 and caller.exit_code or
+                          steps.failure(holder) or 0
+    leases.record_hold(holder, loss or exit_code == 0 and 'succeeded' or 'failed', exit_code)
     local is_kept = leases.let_go(holder)
     if not holder.shared then
         topology.note_ended_below(holder.fence + (is_kept and 0 or 1))
@@ -77,15 +79,12 @@ end
 local function close()
     if holder and target == caller.target then
         holder.is_closed = true
-        holders.save(holder)
-        reply.step_code = holder.step_code
+        leases.wind_down(holder)
         if steps.are_running(holder) then
-            if holders.is_live(holder) then
-                leases.extend_by(holder, steps.CLOSING_TIME)
-            end
             reply.holder = records.of_present(holder)
             return verdict.BUSY
         end
+        reply.step_code = steps.failure(holder)
     end
     if not topology.grants_at_once() and not caller.is_confirmed then
         -- Other servers may know of a step that this one has missed.

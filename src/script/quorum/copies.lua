@@ -7,6 +7,7 @@ local holders = require 'holders'
 local key = require 'key'
 local leases = require 'leases'
 local marks = require 'marks'
+local steps = require 'steps'
 local ticks = require 'ticks'
 local tombstones = require 'tombstones'
 
@@ -40,14 +41,15 @@ local function is_newer(a, b)
 end
 
 -- Gives one copy of a holder what only another has heard of. Returns whether there was any of that.
-local function absorb(holder, other)
+-- `keeps_expiries` is for a server that has forgotten nothing, since a copied expiry is a bit late.
+local function absorb(holder, other, keeps_expiries)
     local before = cjson.encode(holder)
-    holder.revoked = holder.revoked or other.revoked
-    holder.is_closed = holder.is_closed or other.is_closed
-    holder.step_code = holder.step_code or other.step_code
+    steps.adopt_endings(holder, other)
     for id, expires in pairs(other.steps or {}) do
         holder.steps = holder.steps or {}
-        holder.steps[id] = holder.steps[id] or expires
+        holder.steps[id] = keeps_expiries and holder.steps[id] or
+                               math.max(holder.steps[id] or 0, expires)
+        holder.step_ttl = math.max(holder.step_ttl or 0, other.step_ttl or 0)
     end
     for id, expires in pairs(holder.steps or {}) do
         holder.steps[id] = not marks.of(id) and expires or nil
@@ -110,7 +112,7 @@ local function find_place(holder, is_repairing)
     local own = holders.find(holder.run)
     local entry = own or holders.find_lapsed(holder.run)
     if entry and not entry.tentative then
-        if absorb(entry, holder) then
+        if absorb(entry, holder, not is_repairing) then
             holders.save(entry)
             if own then
                 leases.adjust_key(entry)
@@ -121,20 +123,36 @@ local function find_place(holder, is_repairing)
         if not is_newer(holder, entry) and is_whole then
             return entry, true
         end
+        -- The copy replaces the entry, which may have changed since the summaries were made.
+        absorb(holder, entry)
     end
     local may_join = holder.shared or not holders.first()
     return entry, not own and key.value and not (may_join and key.value == holder.value)
 end
 
+-- A wrapper keeps its lease up by itself. But this server may have confirmed a renewal just before
+-- it forgot, so it must not vouch for the end of that lease until a whole ttl has passed.
+local function assume_renewal(holder)
+    if holder.kind == 'run' then
+        holder.renewed, holder.expires = clock.now, clock.now + holder.expires - holder.renewed
+    end
+    for id, expires in pairs(holder.steps or {}) do
+        if expires > clock.now then
+            holder.steps[id] = math.max(expires, clock.now + (holder.step_ttl or 0))
+            holder.expires = math.max(holder.expires, holder.steps[id])
+        end
+    end
+end
+
 -- `is_repairing` says that this server may have forgotten the holder.
 function copies.install(holder, is_repairing)
+    -- Before find_place(), so that an entry from a snapshot absorbs the steps' later expiries too.
+    if is_repairing then
+        assume_renewal(holder)
+    end
     local entry, is_forbidden = find_place(holder, is_repairing)
     if is_forbidden or holder.kind == 'run' and not is_repairing then
         return
-    elseif holder.kind == 'run' then
-        -- Its wrapper keeps a lease up by itself. But this server may have confirmed a renewal just
-        -- before it forgot, so it must not vouch for a vacancy until a whole ttl has passed.
-        holder.renewed, holder.expires = clock.now, clock.now + holder.expires - holder.renewed
     end
     if holder.expires > clock.now then
         if entry then

@@ -123,3 +123,15 @@ load ../../support/locks
     run redlock-run --redis-timeout 200ms --revoke job
     assert_status 69
 }
+
+@test "a key that is not a string is the application's data, and stays" {
+    redis HSET users alice 1
+    redis RPUSH queue 1
+    before=$(snapshot)
+    for name in users queue; do
+        run -64 redlock-run --prefix '' --revoke "$name"
+        assert_one_line
+        assert_says 'not a string'
+    done
+    assert_equal "$(snapshot)" "$before"
+}
