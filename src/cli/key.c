@@ -1,6 +1,7 @@
 #include "cli/key.h"
 
 #include "base/memory.h"
+#include "base/similar.h"
 #include "cli/pasted.h"
 
 #include <ctype.h>
@@ -30,28 +31,13 @@ enum option_id key_find(const char *key)
     return id < OPTION_COUNT && option_specs[id].is_setting ? id : OPTION_COUNT;
 }
 
-/* Whether one letter is wrong, missing or added, or two are swapped. */
-static bool is_typo(const char *typed, const char *meant)
-{
-    while (*typed && *typed == *meant) {
-        typed++;
-        meant++;
-    }
-    if (!*typed || !*meant)
-        return strlen(typed) + strlen(meant) == 1;
-    const bool is_swap =
-        typed[0] == meant[1] && typed[1] == meant[0] && strcmp(typed + 2, meant + 2) == 0;
-    return is_swap || strcmp(typed + 1, meant + 1) == 0 || strcmp(typed + 1, meant) == 0 ||
-           strcmp(typed, meant + 1) == 0;
-}
-
 static char *explain_unknown(const char *name)
 {
     if (options_find(name, strlen(name)) != OPTION_COUNT)
         return xformat("%s: unknown key; --%s goes on the command line", name, name);
     const bool is_word = !name[strspn(name, LETTERS)];
     for (enum option_id id = 0; id < OPTION_COUNT && is_word; id++)
-        if (option_specs[id].is_setting && is_typo(name, option_specs[id].name))
+        if (option_specs[id].is_setting && is_one_typo_away(name, option_specs[id].name))
             return xformat("%s: unknown key; did you mean %s?", name, option_specs[id].name);
     return xstrdup("unknown key" SEE_MANUAL);
 }
