@@ -3,12 +3,15 @@
 #include "base/secret.h"
 #include "cli/config.h"
 #include "output/message.h"
+#include "output/phrase.h"
 #include "output/table.h"
 #include "output/text.h"
+#include "schedule/schedule.h"
 #include "schedule/tick.h"
 #include "schedule/zone.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define USUAL_LEASE (30 * SECOND)
@@ -76,10 +79,25 @@ static struct terms make_terms(const struct settings *settings, millis started_a
     };
 }
 
-/* With --retry, a run stands by until the next tick begins. */
+/* In the zone in which the schedule is read. Entering a zone changes the environment, so this must
+ * be done before any thread starts. */
+static char *describe_due_time(const struct tick *tick)
+{
+    struct schedule schedule;
+    free(schedule_parse(tick->schedule, &schedule));
+    const struct zone_visit visit = zone_enter(schedule.zone);
+    const char *zone = getenv("TZ") ? zone_strip(getenv("TZ")) : "";
+    const bool has_name = strchr(zone, '/') && zone_exists(zone);
+    char *text = xformat("%s%s%s%s", phrase_time(tick->begins_at).text, has_name ? " (" : "",
+                         has_name ? zone : "", has_name ? ")" : "");
+    zone_leave(visit);
+    return text;
+}
+
+/* With --retry, a caller stands by until the next tick begins. */
 static millis choose_standby(const struct settings *settings)
 {
-    const bool retries = settings->terms.retries > 0 && settings->arguments.mode == MODE_RUN;
+    const bool retries = settings->terms.retries > 0;
     return values_number_or(&settings->values, OPT_STANDBY,
                             retries ? settings->terms.tick.ends_at - settings->began_at : 0);
 }
@@ -116,6 +134,8 @@ static void convert(struct settings *settings, millis started_at)
     settings->redis_timeout = of[OPT_REDIS_TIMEOUT].number;
     settings->wait = of[OPT_WAIT].number;
     settings->began_at = started_at;
+    if (settings->terms.tick.is_late)
+        settings->late_due_time = describe_due_time(&settings->terms.tick);
     settings->standby = choose_standby(settings);
     settings->has_standby = of[OPT_STANDBY].text != NULL;
     settings->after_count = of[OPT_AFTER].item_count;

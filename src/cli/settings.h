@@ -32,6 +32,7 @@ struct settings {
     const char *report;     /* or NULL */
     char *note;             /* or NULL */
     char *program;          /* COMMAND's name, safe to print and to store; NULL without a COMMAND */
+    char *late_due_time;    /* for a call that is late for its tick: the due time and its zone */
     bool has_kill_after;    /* --kill-after is on the command line */
     bool has_redis_timeout; /* --redis-timeout is set, from any source */
     bool has_standby;       /* --standby is on the command line */

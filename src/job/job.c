@@ -262,6 +262,7 @@ static bool start_hook(void *context, const struct hook *hook)
     const pid_t pid = hook_start(hook, &job->shared->kill_switch);
     job->hook = pid > 0 ? pid : 0;
     job->state.hook_status = 0;
+    job->shared->has_started_hook = true;
     return pid >= 0;
 }
 

@@ -32,6 +32,7 @@ struct shared_state {
     _Atomic bool wants_flush;      /* the keeper waits for the front to pass on pending signals */
     _Atomic bool was_signalled;    /* we have told a living process of the job to end */
     _Atomic bool was_refused;      /* we were not permitted to signal one */
+    _Atomic bool has_started_hook;
 
     _Atomic int ending_signal; /* the first SIGTERM, SIGINT or SIGQUIT that the front took, or 0 */
 

@@ -70,7 +70,7 @@ static int stand_in_for_keeper(const struct settings *settings, const struct sha
 
 /* Forks a keeper for the run in `attempt`, and returns how the call would end with it, as a status
  * from wait(). `earlier` is the status of the caller's last attempt, which stands if this keeper
- * starts no other. */
+ * starts no other and no signal ends it. So does the report of that attempt. */
 static int keep(const struct applicant *applicant, struct shared_state *shared, int earlier)
 {
     const struct settings *settings = applicant->settings;
@@ -82,10 +82,10 @@ static int keep(const struct applicant *applicant, struct shared_state *shared, 
         return EXITED(refuse_for_errno(settings, applicant->run));
     if (keeper == 0) {
         attempt->result = driver_run_command(applicant, shared);
-        if (applicant->retries_since && !attempt->result.has_worked && !WIFSIGNALED(shared->status))
-            shared->status = earlier;
-        else
+        if (!applicant->retries_since || attempt->result.has_worked)
             report(settings, applicant->run);
+        else if (!WIFSIGNALED(shared->status))
+            shared->status = earlier;
         shared->stage = STAGE_DONE;
         _Exit(EXIT_SUCCESS);
     }
@@ -95,6 +95,15 @@ static int keep(const struct applicant *applicant, struct shared_state *shared, 
     }
     return shared->stage == STAGE_DONE ? shared->status
                                        : stand_in_for_keeper(settings, shared, applicant->run);
+}
+
+static void tell_of_retry(const struct terms *terms, const struct run *run)
+{
+    const bool has_delay = terms->retry_delay && run->outcome != OUTCOME_LOST;
+    message_notice("attempt %" PRId64 " of %" PRId64 " ended with status %" PRId64
+                   "; the next is due %s%s, on any node",
+                   run->attempt, terms->retries + 1, run->exit_code, has_delay ? "in " : "now",
+                   has_delay ? duration_show(terms->retry_delay).text : "");
 }
 
 /* Each attempt has a keeper of its own. */
@@ -107,17 +116,15 @@ static int make_attempts(struct applicant *applicant, struct shared_state *share
     for (int64_t retries = 0; attempt->result.wants_retry && retries < settings->terms.retries &&
                               !shared->ending_signal && shared_reset(shared);
          retries++) {
-        message_notice("attempt %" PRId64 " of %" PRId64 " ended with status %" PRId64
-                       "; the next is in %s, on any node",
-                       attempt->run.attempt, settings->terms.retries + 1, attempt->run.exit_code,
-                       duration_show(settings->terms.retry_delay).text);
+        tell_of_retry(&settings->terms, &attempt->run);
         *attempt = (struct attempt){.run = driver_new_run(settings)};
         applicant->nonces = driver_new_nonces();
         applicant->retries_since = began_at;
         status = keep(applicant, shared, status);
     }
     /* The keeper has died, so another must run the hook. */
-    if (shared->stage != STAGE_DONE && settings->on_failure && shared_reset(shared))
+    if (shared->stage != STAGE_DONE && settings->on_failure && !shared->has_started_hook &&
+        shared_reset(shared))
         keep(applicant, shared, status);
     return status;
 }

@@ -132,8 +132,9 @@ static bool is_orphaned(void)
 
 static bool step_acquire(void *context, struct moment *now)
 {
-    if (keeper.setup.applicant.settings->wait && locks->wait.bids && !keeper.called_off_by &&
-        is_orphaned()) {
+    /* A call also waits without -w: for --after, for a retry, or through an outage. */
+    const bool is_waiter = locks->wait.bids > (locks->wait.limits.wait ? 0 : 1);
+    if (is_waiter && !keeper.called_off_by && is_orphaned()) {
         message_notice("gave up: the process that was waiting for the token has ended");
         keeper_call_off(&keeper, SIGHUP);
     }

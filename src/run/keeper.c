@@ -1,9 +1,9 @@
 #include "run/keeper.h"
 
-#include "lock/session.h"
-#include "output/json.h"
 #include "output/message.h"
 #include "output/remedy.h"
+#include "run/leases.h"
+#include "run/refusal.h"
 #include "run/variables.h"
 
 #include <errno.h>
@@ -102,50 +102,14 @@ static void warn_of_leftover(const struct keeper *keeper)
         message_error("warning: Redis may have granted the lock; see --status, and --revoke");
 }
 
-static void conclude_refusal(struct keeper *keeper, const struct lock *lock)
-{
-    static const enum outcome conflicts[] = {
-        [VERDICT_BUSY] = OUTCOME_BUSY,
-        [VERDICT_SKIPPED] = OUTCOME_BUSY,
-        [VERDICT_PAUSED] = OUTCOME_PAUSED,
-        [VERDICT_ALREADY_RAN] = OUTCOME_ALREADY_RAN,
-        [VERDICT_SUPERSEDED] = OUTCOME_SUPERSEDED,
-    };
-    const struct answer *answer = lock_answer(lock);
-    const enum verdict verdict = answer->verdict;
-    message_set_subject(lock->terms.name);
-    progress_tell_refusal(&keeper->progress, lock);
-    if (verdict < COUNT(conflicts) && conflicts[verdict]) {
-        const struct settings *settings = keeper->setup.applicant.settings;
-        conclude(keeper, conflicts[verdict],
-                 EXITED(answer->details.has_failed_for_good ? settings->failed_tick_status
-                                                            : settings->conflict_status));
-    } else if (verdict == VERDICT_NO && lock->terms.is_step) {
-        conclude(keeper, OUTCOME_LOST, EXITED(EXIT_LOST));
-    } else if (verdict == VERDICT_NESTED || verdict == VERDICT_OTHER_LIMIT) {
-        conclude(keeper, OUTCOME_NOT_STARTED, EXITED(EX_USAGE));
-    } else {
-        const int code =
-            verdict == VERDICT_SKEWED ? EX_UNAVAILABLE : remedy_report(&answer->failure);
-        conclude(keeper, code == EX_NOPERM ? OUTCOME_DENIED : OUTCOME_UNAVAILABLE, EXITED(code));
-    }
-    message_set_subject(own_lock(keeper)->terms.name);
-}
-
 static enum keeper_state on_refusal(struct keeper *keeper)
 {
-    const struct lock *lost = keeper->collection.lost;
-    const struct lock *refused = keeper->collection.refused;
-    assert(lost || refused);
+    const struct collection *collection = &keeper->collection;
     warn_of_leftover(keeper);
-    if (!lost) {
-        conclude_refusal(keeper, refused);
-        return lock_answer(refused)->verdict ? KEEPER_REPAIRING : KEEPER_DONE;
-    }
-    message_error("not run: the lock %s was %s during the wait for another", lost->terms.name,
-                  lost->lease.is_revoked ? "revoked" : "lost");
-    conclude(keeper, lost->lease.is_revoked ? OUTCOME_REVOKED : OUTCOME_LOST, EXITED(EXIT_LOST));
-    return KEEPER_DONE;
+    const struct refusal refusal = refusal_report(collection, &keeper->progress);
+    conclude(keeper, refusal.outcome, EXITED(refusal.exit_code));
+    const bool was_answered = !collection->lost && lock_answer(collection->refused)->verdict;
+    return was_answered ? KEEPER_REPAIRING : KEEPER_DONE;
 }
 
 static enum keeper_state begin_giving_back(struct keeper *keeper, const struct moment *now)
@@ -202,10 +166,8 @@ static bool step_memory(struct keeper *keeper, struct moment *now)
 
 static bool are_repaired(struct keeper *keeper, struct moment *now)
 {
-    bool is_done = step_memory(keeper, now) || keeper->called_off_by;
-    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
-        is_done &= lease_step_repair(&lock->lease, now);
-    return is_done;
+    const bool is_restored = step_memory(keeper, now) || keeper->called_off_by;
+    return leases_step_repair(&keeper->collection, now) && is_restored;
 }
 
 static enum keeper_state repair(struct keeper *keeper, struct moment *now)
@@ -247,31 +209,6 @@ static enum keeper_state hand_over(struct keeper *keeper, struct moment *now)
 
 /* A run. */
 
-/* A step under a running wrapper has no lease of its own to keep. */
-static struct lock *end_of_leases(const struct keeper *keeper)
-{
-    return own_lock(keeper)->lease.is_borrowed ? own_lock(keeper) : end_of_locks(keeper);
-}
-
-static void renew(struct keeper *keeper, struct moment *now)
-{
-    for (struct lock *lock = own_lock(keeper); lock < end_of_leases(keeper); lock++)
-        lease_step(&lock->lease, now);
-}
-
-/* What the job must go by: the worst that can be said of any of its leases. */
-static struct lease_news news_of(const struct keeper *keeper)
-{
-    struct lease_news news = {.deadline = FOREVER};
-    for (struct lock *lock = own_lock(keeper); lock < end_of_leases(keeper); lock++) {
-        news.deadline = millis_min(news.deadline, lease_deadline(&lock->lease));
-        news.is_lost |= lock->lease.is_lost;
-        news.is_revoked |= lock->lease.is_revoked;
-        news.is_taken |= lock->lease.is_taken;
-    }
-    return news;
-}
-
 static enum keeper_state start(struct keeper *keeper, struct moment *now)
 {
     assert(keeper->collection.state == COLLECTION_HELD);
@@ -279,91 +216,50 @@ static enum keeper_state start(struct keeper *keeper, struct moment *now)
         return begin_giving_back(keeper, now);
     struct variables variables =
         variables_new(keeper->setup.applicant.settings, &own_lock(keeper)->lease);
-    const bool has_started =
-        supervisor_start(&keeper->supervisor, variables.all, news_of(keeper).deadline, now->time);
+    const bool has_started = supervisor_start(&keeper->supervisor, variables.all,
+                                              leases_news(&keeper->collection).deadline, now->time);
     keeper->start_error = has_started ? 0 : errno;
     variables_free(&variables);
     if (has_started && !keeper->setup.job.shared->exec_error)
-        for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
-            lease_note_start(&lock->lease, now);
+        leases_note_start(&keeper->collection, now);
     return has_started ? KEEPER_WORKING : begin_giving_back(keeper, now);
-}
-
-/* The lease that was lost, or else the one that was renewed longest ago. */
-static const struct lease *weakest_lease(const struct keeper *keeper)
-{
-    const struct lease *weakest = &own_lock(keeper)->lease;
-    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
-        if (!weakest->is_lost &&
-            (lock->lease.is_lost || lock->lease.confirmed_at < weakest->confirmed_at))
-            weakest = &lock->lease;
-    return weakest;
 }
 
 static enum keeper_state begin_release(struct keeper *keeper, const struct moment *now)
 {
     if (own_lock(keeper)->lease.is_borrowed)
         return KEEPER_DONE;
-    const struct lease *weakest = keeper->weakest = weakest_lease(keeper);
+    const struct lease *weakest = keeper->weakest = leases_weakest(&keeper->collection);
     keeper->lapse = remedy_for_lapse(weakest);
     if (weakest->terms->is_extra)
         format_into(keeper->lapse.text, sizeof keeper->lapse.text, "--lock %s: %s",
                     weakest->terms->name, remedy_for_lapse(weakest).text);
-    /* A run that Redis does not hear from within its lease counts as vanished, and may be rerun. */
-    const struct settings *settings = keeper->setup.applicant.settings;
-    const millis lease_left = weakest->confirmed_at + weakest->terms->ttl - now->time;
-    const millis timeout =
-        millis_min(settings->has_redis_timeout ? session_timeout(settings->redis_timeout) : FOREVER,
-                   keeper->run->outcome == OUTCOME_LOST ? SECOND : millis_max(lease_left, SECOND));
-    keeper->releases_until = now->time + timeout;
-    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++) {
-        lock->extra_run.outcome = keeper->run->outcome;
-        if (lock->terms.is_extra)
-            lease_release(&lock->lease, now->time + timeout / 2, now);
-    }
+    release_begin(&keeper->release, &keeper->collection, keeper->setup.applicant.settings, now);
     return KEEPER_RELEASING_EXTRAS;
-}
-
-/* --on-failure is for all but success and the ordinary refusals. */
-static void start_hook_if_due(struct keeper *keeper, millis now)
-{
-    static const bool is_fine[OUTCOME_COUNT] = {[OUTCOME_SUCCEEDED] = true,
-                                                [OUTCOME_BUSY] = true,
-                                                [OUTCOME_PAUSED] = true,
-                                                [OUTCOME_ALREADY_RAN] = true,
-                                                [OUTCOME_SUPERSEDED] = true};
-    const struct settings *settings = keeper->setup.applicant.settings;
-    if (!settings->on_failure || keeper->setup.hand_over || keeper->has_started_hook ||
-        is_fine[keeper->run->outcome])
-        return;
-    keeper->has_started_hook = true;
-    struct variables variables = variables_new(settings, &own_lock(keeper)->lease);
-    char *record =
-        json_line(json_of_run(settings->terms.name, keeper->setup.applicant.origin, keeper->run));
-    hook_watch_start(&keeper->hook, keeper->setup.job,
-                     &(struct hook){settings->on_failure, record, variables.all}, now);
-    free(record);
-    variables_free(&variables);
 }
 
 bool keeper_step_hook(struct keeper *keeper, struct moment *now)
 {
-    start_hook_if_due(keeper, now->time);
-    return !keeper->has_started_hook || !hook_watch_step(&keeper->hook, now);
+    /* A caller that is stopped between two attempts has had the hook for the first. */
+    const bool is_between_attempts =
+        keeper->setup.applicant.retries_since && keeper->called_off_by && !keeper->has_worked;
+    return keeper->setup.hand_over || is_between_attempts ||
+           failure_hook_step(&keeper->hook, keeper->setup.applicant.settings,
+                             &own_lock(keeper)->lease, keeper->setup.job, now);
 }
 
 static enum keeper_state hook(struct keeper *keeper, struct moment *now)
 {
     if (keeper_step_hook(keeper, now))
         return begin_release(keeper, now);
-    renew(keeper, now);
+    leases_renew(&keeper->collection, now);
     return KEEPER_HOOK;
 }
 
 static enum keeper_state work(struct keeper *keeper, struct moment *now)
 {
-    renew(keeper, now);
-    const struct lease_news news = news_of(keeper);
+    leases_renew(&keeper->collection, now);
+    const struct lease_news news = leases_news(&keeper->collection);
     if (supervisor_step(&keeper->supervisor, &news, now))
         return KEEPER_WORKING;
     const struct ending ending = supervisor_finish(&keeper->supervisor);
@@ -379,16 +275,13 @@ static enum keeper_state work(struct keeper *keeper, struct moment *now)
     return KEEPER_HOOK;
 }
 
-static void note_release(struct keeper *keeper, const struct lock *lock)
+/* A job that Redis says was not covered to its end has no result that the caller can trust. */
+static void heed_refused_release(struct keeper *keeper)
 {
-    const struct client *client = lock->lease.client;
     const enum outcome outcome = keeper->run->outcome;
-    /* A job that Redis says was not covered to its end has no result that the caller can trust. */
-    if (client->result == RESULT_REFUSED &&
+    if (keeper->release.was_refused &&
         (outcome == OUTCOME_SUCCEEDED || outcome == OUTCOME_FAILED || outcome == OUTCOME_TIMED_OUT))
         conclude(keeper, OUTCOME_LOST, EXITED(EXIT_LOST));
-    if (client_has_failed(client))
-        keeper->unreleased = client_failure(client);
 }
 
 static bool was_asked_to_end(const struct keeper *keeper)
@@ -396,35 +289,21 @@ static bool was_asked_to_end(const struct keeper *keeper)
     return keeper->setup.job.look(keeper->setup.job.context).was_asked_to_end;
 }
 
-static bool step_release(struct keeper *keeper, const struct lock *lock, struct moment *now)
-{
-    /* Whoever has told us to end will not wait for a whole lease. */
-    millis *until = &lock->lease.client->question.until;
-    if (was_asked_to_end(keeper))
-        *until = millis_min(*until, now->time + lock->wait.limits.outage);
-    return client_step(lock->lease.client, now);
-}
-
 static enum keeper_state release_extras(struct keeper *keeper, struct moment *now)
 {
-    bool is_done = true;
-    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
-        is_done &= !lock->terms.is_extra || step_release(keeper, lock, now);
-    if (!is_done)
+    if (!release_step_extras(&keeper->release, was_asked_to_end(keeper), now))
         return KEEPER_RELEASING_EXTRAS;
-    for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)
-        if (lock->terms.is_extra)
-            note_release(keeper, lock);
-    lease_release(&own_lock(keeper)->lease, keeper->releases_until, now);
+    heed_refused_release(keeper);
+    release_begin_own(&keeper->release, now);
     return KEEPER_RELEASING;
 }
 
 static enum keeper_state release(struct keeper *keeper, struct moment *now)
 {
-    if (!step_release(keeper, own_lock(keeper), now))
+    if (!release_step_own(&keeper->release, was_asked_to_end(keeper), now))
         return KEEPER_RELEASING;
-    note_release(keeper, own_lock(keeper));
-    return keeper->unreleased.reason ? KEEPER_DONE : KEEPER_REPAIRING;
+    heed_refused_release(keeper);
+    return keeper->release.failure.reason ? KEEPER_DONE : KEEPER_REPAIRING;
 }
 
 bool keeper_step(struct keeper *keeper, struct moment *now)
@@ -479,11 +358,11 @@ void keeper_finish(struct keeper *keeper)
     if (late_status && keeper->run->outcome == OUTCOME_SUCCEEDED)
         conclude(keeper, OUTCOME_FAILED, late_status);
     supervisor_explain(&keeper->supervisor, keeper->run->outcome, keeper->lapse.text);
-    if (!keeper->unreleased.reason)
+    if (!keeper->release.failure.reason)
         message_step("released");
     else if (supervisor_finish(&keeper->supervisor).outcome != OUTCOME_LOST)
         message_error("warning: could not release the lock, which will expire by itself: %s",
-                      remedy_for_failure(&keeper->unreleased).text);
+                      remedy_for_failure(&keeper->release.failure).text);
 }
 
 bool keeper_wants_retry(const struct keeper *keeper, millis now)
@@ -498,6 +377,7 @@ bool keeper_wants_retry(const struct keeper *keeper, millis now)
 
 void keeper_free(struct keeper *keeper)
 {
+    collection_free(&keeper->collection);
     memory_free(&keeper->memory);
     prerequisites_free(&keeper->prerequisites);
     for (struct lock *lock = own_lock(keeper); lock < end_of_locks(keeper); lock++)

@@ -7,9 +7,10 @@
 
 #include "output/phrase.h"
 #include "run/collection.h"
-#include "run/hook_watch.h"
+#include "run/failure_hook.h"
 #include "run/memory.h"
 #include "run/progress.h"
+#include "run/release.h"
 #include "run/supervisor.h"
 
 /* A run:      COLLECTING, STARTING, WORKING, (HOOK,) RELEASING_EXTRAS, RELEASING, REPAIRING, DONE.
@@ -54,17 +55,15 @@ struct keeper {
     struct progress progress;
     struct memory memory;
     struct prerequisites prerequisites;
-    struct hook_watch hook;
+    struct failure_hook hook;
+    struct release release;
 
     enum keeper_state state;
-    int called_off_by; /* a signal, or 0 */
-    int start_error;   /* the errno for which the job or the hand-over failed, or 0 */
-    bool has_started_hook;
-    bool has_worked; /* the job has started and ended */
-    millis releases_until;
+    int called_off_by;           /* a signal, or 0 */
+    int start_error;             /* the errno for which the job or the hand-over failed, or 0 */
+    bool has_worked;             /* the job has started and ended */
     const struct lease *weakest; /* when the job ended */
     struct phrase lapse;         /* what had become of that lease */
-    struct failure unreleased;   /* why Redis did not confirm a release, if it has a reason */
 };
 
 /* A run that comes with an exit code has a command that cannot be executed. One that comes with an

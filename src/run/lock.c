@@ -53,34 +53,36 @@ static int64_t checksum(const char *first, char *const *others)
     return (sum >> 16 ^ sum) & UINT16_MAX;
 }
 
-/* A tick that nobody runs is a lost night, so a call with one outwaits an outage. */
-static millis patience_for_tick(const struct settings *settings, millis tick_left)
+/* How long a call keeps trying a Redis that does not answer. A tick that nobody runs is a lost
+ * night, so a call with one outwaits an outage, unless somebody is there to see it fail. */
+static millis patience_for(const struct applicant *applicant, millis delay, millis tick_left)
 {
+    const struct settings *settings = applicant->settings;
+    const bool stands_by = settings->has_standby || applicant->retries_since;
+    const millis as_asked = millis_max(delay + settings->wait, stands_by ? settings->standby : 0);
     const bool is_attended = settings->has_redis_timeout || settings->is_on_terminal;
-    return is_attended || !settings->terms.tick.period ? 0
-                                                       : millis_min(tick_left, LONGEST_PATIENCE);
+    return millis_max(as_asked, is_attended ? 0 : millis_min(tick_left, delay + LONGEST_PATIENCE));
 }
 
+/* `claim` only supplies a random number, which is the same for all of a run's locks. */
 static struct wait_limits limits_for(const struct applicant *applicant, struct claim *claim)
 {
     const struct settings *settings = applicant->settings;
     const struct terms *own = &settings->terms;
     const bool is_extra = claim->lease->terms->is_extra;
     const millis tick_left = millis_max(own->tick.ends_at - settings->began_at, 0);
-    const millis splay = millis_min(own->splay, tick_left / 2);
+    const millis splay = settings->is_on_terminal ? 0 : millis_min(own->splay, tick_left / 2);
     const millis delay = splay && !applicant->retries_since ? claim_jitter(claim, 0, splay) : 0;
-    const millis wait = millis_max(settings->wait ? settings->wait + delay : 0, splay);
+    const millis wait = millis_max(delay + settings->wait, splay);
     const millis outage = session_timeout(settings->redis_timeout);
-    const millis asked_to_stay = millis_max(wait, settings->has_standby ? settings->standby : 0);
     const bool is_long_tick = own->tick.ends_at - own->tick.begins_at >= MINUTE;
     return (struct wait_limits){
         .delay = is_extra ? 0 : delay,
         .wait = wait,
+        .wait_for_retry = own->retries > 0 ? settings->standby : 0,
         .standby = is_extra ? 0 : settings->standby,
         .after = settings->wait ? wait : tick_left,
-        .patience = applicant->retries_since
-                        ? settings->standby
-                        : millis_max(asked_to_stay, patience_for_tick(settings, tick_left)),
+        .patience = patience_for(applicant, delay, tick_left),
         .yield = is_long_tick && !is_extra ? LONGEST_YIELD : 0,
         .outage = outage,
         .last_request = (settings->redis_timeout - outage) / 4,
@@ -104,9 +106,10 @@ void lock_init(struct lock *lock, const struct applicant *applicant, const struc
                   .minute = settings->began_at / MINUTE,
                   .nonces = applicant->nonces,
                   .asked_at = applicant->retries_since},
-        .wait.claim.lease = &lock->lease,
+        .wait = {.main_run = terms->is_extra ? applicant->run : NULL, .claim.lease = &lock->lease},
     };
     lock->extra_run.urgent = terms->is_urgent;
+    lock->lease.run->has_max_runtime = settings->max_runtime != FOREVER;
     lock->wait.limits = limits_for(applicant, &lock->wait.claim);
     lease_init(&lock->lease);
 }

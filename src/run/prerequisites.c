@@ -37,11 +37,9 @@ static void judge(struct prerequisites *prerequisites, const struct moment *now)
 {
     const struct look *look = &prerequisites->look;
     const size_t i = prerequisites->next;
-    if (look->failure.reason) {
-        if (look->failure.kind != FAULT_TRANSIENT)
-            prerequisites->failure = look->failure;
+    prerequisites->failure = look->failure;
+    if (look->failure.reason)
         return;
-    }
     prerequisites->is_met[i] =
         has_succeeded(&look->view, prerequisites->settings->terms.tick.begins_at, now->wall);
     if (!look->view.schedule.expression && !prerequisites->has_told_of[i] &&
@@ -95,6 +93,8 @@ bool prerequisites_step(struct prerequisites *prerequisites, struct moment *now)
         judge(prerequisites, now);
         view_free(&look->view);
         *look = (struct look){0};
+        if (prerequisites->failure.reason)
+            break;
     }
     prerequisites->next = 0;
     list_unmet(prerequisites);

@@ -18,10 +18,11 @@ struct prerequisites {
     millis began_at;
 
     char *unmet;            /* their names, one a line; NULL once all are met */
-    struct failure failure; /* if it has a reason, looking again will not help */
+    struct failure failure; /* of the latest look, if it has a reason */
 };
 
-/* Looks at each job that had not succeeded. True once that is done; it may then be called again. */
+/* Looks at each job that had not succeeded, until a look fails. True once that is done; it may then
+ * be called again. */
 bool prerequisites_step(struct prerequisites *prerequisites, struct moment *now);
 
 void prerequisites_free(struct prerequisites *prerequisites);

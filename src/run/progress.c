@@ -25,9 +25,11 @@ static void tell_obstacle(struct progress *progress, const struct answer *answer
 {
     const int64_t fence = answer->details.holder.run.fence;
     const int64_t place = answer->details.place;
-    if (now < progress->repeat_at && fence == progress->fence && place == progress->place)
+    if (now < progress->repeat_at && answer->verdict == progress->verdict &&
+        fence == progress->fence && place == progress->place)
         return;
     progress->repeat_at = now + MINUTE;
+    progress->verdict = answer->verdict;
     progress->fence = fence;
     progress->place = place;
     if (!answer->verdict)
@@ -47,7 +49,8 @@ static void tell_of_restart(struct progress *progress, const struct lock *lock)
         if (client->servers[i].chores)
             return;
     progress->has_told_of_restart = true;
-    if (client->is_past_our_word && progress->memory_place && retry_in > lock->terms.least_age)
+    if (client->is_past_our_word && progress->memory_place &&
+        lock->terms.least_age_with_past > lock->terms.least_age)
         message_notice("Redis is not the server that this node last reached (remembered in %s); "
                        "waiting %s for earlier holders to show up (--min-uptime)",
                        progress->memory_place, duration_show(retry_in).text);
@@ -90,9 +93,8 @@ void progress_tell(struct progress *progress, const struct lock *lock, millis no
 void progress_tell_grant(const struct progress *progress, const struct lock *lock)
 {
     const struct conflict *conflict = &lock_answer(lock)->details.conflict;
-    if (lock->terms.tick.is_late && !progress->is_retry)
-        message_notice("running late: this run was due at %s",
-                       phrase_time(lock->terms.tick.begins_at).text);
+    if (progress->settings->late_due_time && !progress->is_retry)
+        message_notice("running late: this run was due at %s", progress->settings->late_due_time);
     if (conflict->host)
         message_notice("warning: %s", phrase_conflict(conflict).text);
 }
@@ -119,7 +121,7 @@ static void tell_taken(const struct progress *progress, const struct answer *ans
         message_notice("not run: Redis had forgotten this tick, but this node remembers that it "
                        "started (in %s)",
                        progress->memory_place);
-    else
+    else if (!progress->is_retry)
         tell_tick_is_gone(answer->details.has_failed_for_good
                               ? "has failed, and has no attempts left"
                               : "is taken");

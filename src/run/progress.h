@@ -9,6 +9,7 @@ struct progress {
     const char *memory_place; /* or NULL */
     bool is_retry;            /* the caller has made an attempt already */
     millis repeat_at;
+    enum verdict verdict;
     int64_t fence;
     int64_t place;
     bool has_told_of_restart;

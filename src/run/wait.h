@@ -5,10 +5,11 @@
 #include "lock/claim.h"
 #include "run/prerequisites.h"
 
-/* The first five count from the lease's `asked_at`. */
+/* The first six count from the lease's `asked_at`. */
 struct wait_limits {
     millis delay; /* before the first bid, for --splay */
     millis wait;
+    millis wait_for_retry; /* for a lock of --lock: at least this, when the tick is retried */
     millis standby;
     millis after;         /* for the jobs of --after */
     millis patience;      /* with a Redis that has not answered yet */
@@ -29,11 +30,12 @@ enum wait_state {
     WAIT_REFUSED, /* `claim.answer` says why */
 };
 
-/* Starts out zeroed, but for `limits`, `prerequisites` and `claim.lease`. If the lease's `asked_at`
- * is 0, the first step sets it. */
+/* Starts out zeroed, but for `limits`, `prerequisites`, `main_run` and `claim.lease`. If the
+ * lease's `asked_at` is 0, the first step sets it. */
 struct wait {
     struct wait_limits limits;
     struct prerequisites *prerequisites; /* or NULL */
+    const struct run *main_run;          /* for a lock of --lock: the run under NAME; or NULL */
     struct claim claim;
 
     enum wait_state state;
@@ -45,10 +47,11 @@ struct wait {
     struct acquire_reply loss; /* what the first answer said of that; it owns nothing */
     unsigned bids;
     char *standby_key;
-    millis until;       /* when we stop waiting, or standing by */
-    millis give_up_at;  /* if Redis stays away */
-    millis answered_at; /* when Redis last answered */
-    millis young_until; /* by when a restarted server must be old enough; 0 if none was seen */
+    const char *blocks_on; /* that, or the wake key of the lease */
+    millis until;          /* when we stop waiting, or standing by */
+    millis give_up_at;     /* if Redis stays away */
+    millis answered_at;    /* when Redis last answered */
+    millis young_until;    /* by when a restarted server must be old enough; 0 if none was seen */
     millis bid_at;
 };
 

@@ -18,7 +18,7 @@ static bool step(void)
 static void begin(size_t servers, millis waits_for)
 {
     wire_init(&wire, servers, 30 * SECOND);
-    wait = (struct wait){.limits = {.wait = waits_for, .outage = 5 * SECOND},
+    wait = (struct wait){.limits = {.wait = waits_for, .patience = waits_for, .outage = 5 * SECOND},
                          .claim.lease = &wire.lease};
     assert_false(step());
 }

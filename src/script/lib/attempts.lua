@@ -18,6 +18,8 @@ local attempts = {}
 local STANDBY_ATTEMPTS = 3
 -- How long after a grant its holder may still report that its command has started.
 local START_IS_REPORTED_WITHIN = 1500
+-- How many records are searched for the attempts of the latest tick.
+local RECENT_RUNS = 16
 
 local function winner_of(tick)
     return holders.find(tick.run) or holders.find_lapsed(tick.run)
@@ -52,8 +54,10 @@ local function leave(tick)
     return nil, attempts.look_again()
 end
 
+-- An --acquire stays only between two attempts, since a hold may last for ever.
 local function stand_by(tick, winner, retry_in)
-    if not request.standby_key or not require('calls').stay(winner) then
+    if not request.standby_key or winner and caller.kind == 'acquire' or
+        not require('calls').stay(winner) then
         return nil, verdict.ALREADY_RAN
     end
     reply.retry_in, tick.bell = retry_in, request.standby_key
@@ -71,14 +75,22 @@ local function has_attempts_left(tick, winner)
     return tick.attempt <= request.retries and fence > history.settled()
 end
 
+-- When the host of the failed attempt may make the next, which others may make from `ready` on.
+-- If no other host has asked, it only allows for one that has fired a moment later than itself.
+local function after_others(tick, ready)
+    local from = tick.has_others and ready or
+                     tick.has_failed and math.min(ready, clock.now - caller.waited)
+    return from and math.max(from + request.retry_yield, ready) or ready
+end
+
 local function next_attempt_at(tick, winner)
     if winner then
         -- A job may outlive its deleted key, but not its lease.
         return winner.expires
     end
-    local goes_last = request.standby_key and tick.host == caller.host and tick.has_others
-    return (tick.after or tick.ended or 0) + (tick.has_failed and request.retry_delay or 0) +
-               (goes_last and request.retry_yield or 0) - 1
+    local ready = (tick.after or tick.ended or 0) + (tick.has_failed and request.retry_delay or 0)
+    local goes_last = request.standby_key and tick.host == caller.host
+    return (goes_last and after_others(tick, ready) or ready) - 1
 end
 
 -- The latest attempt has ended badly, or may yet.
@@ -118,7 +130,7 @@ local function was_made_up_for()
     local due = clock.now - (request.wall_clock - request.due)
     local success = state.get('success')
     for _, record in ipairs(success and success.started >= due and history.all() or {}) do
-        if record.outcome == 'succeeded' and record.started >= due and
+        if record.outcome == 'succeeded' and record.started >= due and history.counts(record) and
             record.program == caller.program and record.shell_sum == caller.shell_sum then
             return true
         end
@@ -143,20 +155,43 @@ local function by_state(tick, vacancies)
     return (BY_STATE[ticks.state(tick)] or leave)(tick, vacancies)
 end
 
+-- In a quorum, a claim marks its tick only when it is committed. An exclusive claim keeps rivals
+-- out until then, but shared claims pass one another.
+local function is_claimed_by_another()
+    for _, holder in ipairs(caller.shared and holders.first() and holders.all() or {}) do
+        if holder.tentative and holder.tick_field == caller.tick_field then
+            return true
+        end
+    end
+end
+
 -- Returns the number of the attempt; or else nil and a verdict.
 function attempts.next(vacancies)
     local attempt, refusal = by_state(ticks.of(caller), vacancies)
     if attempt and request.is_late and was_made_up_for() then
         return nil, verdict.ALREADY_RAN
+    elseif attempt and is_claimed_by_another() then
+        return nil, verdict.CONTENDED
     end
     return attempt, refusal
 end
 
--- Whether the job's latest run ended badly on the caller's host.
+local function is_first_attempt(record)
+    return record.tick and record.attempt == 1 and history.counts(record)
+end
+
+-- Whether the caller's host has failed since the latest tick began, and has not succeeded since.
+-- A retry or a rerun that succeeded on another host does not make this one sound.
 function attempts.last_failed_here()
-    local last = history.latest(1)[1]
-    return last and last.host == caller.host and history.counts(last) and
-               last.outcome ~= 'succeeded' and last.outcome ~= 'revoked'
+    local newest = history.latest(1)
+    local is_enough = not newest[1] or newest[1].host == caller.host or is_first_attempt(newest[1])
+    for _, record in ipairs(is_enough and newest or history.latest(RECENT_RUNS)) do
+        if record.host == caller.host and history.counts(record) then
+            return record.outcome ~= 'succeeded' and record.outcome ~= 'revoked'
+        elseif is_first_attempt(record) then
+            return false
+        end
+    end
 end
 
 return attempts

@@ -74,10 +74,10 @@ assert_same_lines() {
 }
 
 @test "in every shell, each option is followed by its kind of value, and then by NAME" {
-    local -A typed=([D]='7d\t' [FILE]='no\t' [N]='2 ' [T]='t ' [P]='redlock: ' [EXPR]='@dai\t')
-    local -A meant=([D]=7d [FILE]=notes.txt [N]=2 [T]=t [P]=redlock: [EXPR]=@daily)
+    local -A typed=([D]='7d\t' [FILE]='no\t' [N]='2 ' [T]='t ' [P]='redlock: ' [EXPR]='@dai\t' [DIR]='dir ')
+    local -A meant=([D]=7d [FILE]=notes.txt [N]=2 [T]=t [P]=redlock: [EXPR]=@daily [DIR]=dir)
     local option argument
-    for argument in OTHER TEXT USER; do
+    for argument in OTHER TEXT USER CMD TOKEN; do
         typed[$argument]='word ' meant[$argument]=word
     done
     start_redis

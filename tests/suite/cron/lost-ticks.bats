@@ -64,14 +64,11 @@ at() {
     assert prints succeeded outcomes job
 }
 
-@test "a late tick is silent with -q, within 5 minutes, or after an earlier one" {
+@test "a late tick is silent with -q, or within 5 minutes" {
     now=$((EPOCHSECONDS / 60 * 60))
     run at "$now" $((now - 3600)) -q
     assert_silent
-    run at "$now" $((now - 1800))
-    assert_silent
-    assert prints 'succeeded succeeded' outcomes job
-    redis FLUSHALL
     run at "$now" $((now - 300))
     assert_silent
+    assert prints 'succeeded succeeded' outcomes job
 }

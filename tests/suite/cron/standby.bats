@@ -174,11 +174,30 @@ someone_stamps() {
     assert_leave standby
 }
 
-@test "a job that was ended by TERM is not run again" {
+@test "a job that a shutdown's SIGTERM has ended is run again" {
     win winner
     stand_by standby
     signal winner TERM
+    wait_for_job standby
+    finish standby
+    assert_status 0
+    assert_turns winner standby
+    assert_attempts 1 2
+}
+
+@test "a job that SIGINT has ended, or that succeeds after SIGTERM, is not run again" {
+    win winner
+    stand_by standby
+    signal winner INT
     assert_leave standby
+
+    redis FLUSHALL
+    spawn tidy redlock-run --state-dir none "${ONE_TICK[@]}" job \
+        -c 'trap "exit 0" TERM; touch began; sleep 30 & wait'
+    wait_for test -e began
+    stand_by second --state-dir none
+    signal tidy TERM
+    assert_leave second
 }
 
 @test "there are three attempts in all" {
