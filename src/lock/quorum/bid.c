@@ -84,6 +84,7 @@ static enum verdict take_refusal(struct claim *claim)
         deciding->acquire.is_tick_from_memory &=
             reply->verdict != VERDICT_ALREADY_RAN || reply->acquire.is_tick_from_memory;
     }
+    assert(deciding->verdict != VERDICT_YES);
     const struct holder holder = naming->holder;
     naming->holder = deciding->acquire.holder;
     deciding->acquire.holder = holder;
@@ -224,7 +225,8 @@ static struct reply *find_veto(struct client *client)
 {
     for (size_t i = 0; i < client->count; i++) {
         struct reply *reply = &client->servers[i].reply;
-        if (reply->is_binding && (reply->verdict == VERDICT_YES) != (client->result == RESULT_WON))
+        if (reply->is_binding && reply->verdict != VERDICT_SKEWED &&
+            (reply->verdict == VERDICT_YES) != (client->result == RESULT_WON))
             return reply;
     }
     return NULL;

@@ -46,7 +46,7 @@ assert_holder_idles() {
     redis SCRIPT FLUSH
     redlock-run --url "$PROXY_URL" job true
     redlock-run --url "$PROXY_URL" job true
-    assert_equal "$(proxy commands)" 'EVALSHA EVAL EVALSHA EVAL EVALSHA EVALSHA'
+    assert_equal "$(proxy commands)" 'EVALSHA EVAL EVAL EVALSHA EVALSHA'
     assert_equal "$(proxy connections)" 2
 }
 

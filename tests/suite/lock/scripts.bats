@@ -27,14 +27,13 @@ inspect() {
 
 @test "ordinary Lua means what it says" {
     run -0 bundle_with '--[[' 'error("a comment")' '--]]' 'local s = state' \
-        'function pauses.version() return s.number("runs") + #require("key").NOT_A_STRING + #[[' \
-        '  -- ]] end'
+        'require("reply").sum = s.number("runs") + #require("key").NOT_A_STRING + #[[' '  -- ]]'
     run inspect
-    assert_matches $'pause_version\n19(\n|$)'
+    assert_matches $'sum\n19(\n|$)'
 }
 
 @test "a bug in a script names its file and line, and is not taken for damaged data" {
-    run -0 bundle_with 'function pauses.version()' '    return nil + 1' end
+    run -0 bundle_with 'function pauses.latest()' '    return nil + 1' end
     run inspect
     assert_says "lib/pauses.lua:$(grep -n 'nil + 1' script/lib/pauses.lua | cut -d: -f1): attempt to"
     refute_says unreadable

@@ -13,8 +13,10 @@ local MAX_AGE = 5000
 
 return function()
     state.require_master()
-    -- Release 1.1.0 left no mark of using a server alone, but a quorum's runs leave others.
-    if state.get('runs') and not (state.get('alone') or state.get('sure') or state.get('over')) then
+    -- Release 1.1.0 left no mark of using a server alone. But its runs there left none of the marks
+    -- that a quorum's runs, or those of later releases, do.
+    if state.get('runs') and state.get('slots') and
+        not (state.get('known') or state.get('sure') or state.get('over')) then
         state.set('alone', clock.now)
     end
     if state.number('alone') > state.number('any-alone') then
