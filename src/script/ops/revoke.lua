@@ -17,22 +17,21 @@ local topology = require 'topology'
 local verdict = require 'verdict'
 
 local function revoke(holder)
+    -- A wrapper hears of it with its next renewal, and lets go once its job is dead.
+    local has_wrapper = holder.kind == 'run' or steps.are_running(holder)
     holder.revoked = true
     holders.save(holder)
-    if holder.kind == 'acquire' then
+    -- In a quorum the end waits for the second half, when no server knows of a step any more.
+    if not has_wrapper and (topology.grants_at_once() or caller.version) then
+        leases.record_hold(holder, 'revoked', constants.EXIT_LOST)
+        leases.remove(holder)
+        tombstones.add(holder.run, tombstones.REVOKED)
+    elseif holder.kind == 'acquire' then
         -- Its --min-hold is void.
         holder.kept_until = holder.started
         leases.wind_down(holder)
     end
-    if holder.kind == 'run' or steps.are_running(holder) then
-        -- The wrapper hears of it with its next renewal, and lets go once its job is dead.
-        reply.holder = records.of_present(holder)
-    elseif topology.grants_at_once() or caller.version then
-        -- In a quorum that waits for the second half, when no server knows of a step any more.
-        leases.record_hold(holder, 'revoked', constants.EXIT_LOST)
-        leases.remove(holder)
-        tombstones.add(holder.run, tombstones.REVOKED)
-    end
+    reply.holder = has_wrapper and records.of_present(holder) or reply.holder
 end
 
 return function()

@@ -147,6 +147,19 @@ exercise_all() {
     exercise_all
 }
 
+@test "a step carries on through a failover, and then ends its hold as a success" {
+    start_sentinel
+    acquire job
+    step step job
+    servers kill "$PORT"
+    wait_for redlock-run -q --renew --token job --ttl 1h job
+    run -75 redlock-run job true
+    finish step
+    assert_status 0
+    release job
+    assert_record job succeeded 0
+}
+
 @test "a cluster" {
     start_cluster
     exercise_all

@@ -147,6 +147,24 @@ assert_last_is() {
     assert_json <(entry_at "$C") '.renewal and (.steps | length == 1)'
 }
 
+@test "with one server frozen, a release still stops the step, and records that" {
+    servers freeze "$C"
+    step step job
+    release job
+    assert job_is_dead step
+    assert_history_is job '.[0].outcome == "failed"'
+}
+
+@test "a step commits its hold on a server that has only the claim" {
+    release job
+    put_proxy_before "$C"
+    proxy hold_request 1
+    acquire job --url "$VIA_PROXY"
+    step step job --ttl 1m
+    wait_for has_step_at "$C"
+    assert_json <(entry_at "$C") '.tentative == null and .expires >= ([.steps[]] | max)'
+}
+
 @test "a hold that one server still has after its release starts no step" {
     without "$C" release job
     run -125 without "$A" within job touch ran
