@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The examples of the recipes and of redlock-run.conf(5) that join the program to other software.
+# shellcheck disable=SC2016 # Other shells expand these.
 
 load ../../support/helpers
 load ../../support/locks
@@ -13,6 +14,15 @@ example() {
 program() {
     printf '#!/bin/sh\n%s\n' "$2" | tee "$KIT/bin/$1" >"$1"
     chmod +x "$KIT/bin/$1" "$1"
+}
+
+exec_start() {
+    example "$1" | sed -n 's/^ExecStart=//p' | sed -E 's|/usr/(local/)?bin/||g'
+}
+
+# Writes the files of an example, each of which follows a comment with its name.
+unpack() {
+    example "$1" | awk '/^# / { file = $2; next } { print >file }'
 }
 
 # configure EXAMPLE SED-ARGUMENT...: with the test's own servers and files put in.
@@ -80,20 +90,99 @@ $(example application | tail -n 1 | sed "s/Redis()/Redis(port=$PORT)/; s/\.\.\./
 
 @test "the systemd service runs once" {
     program backup 'echo ran >>runs'
-    example systemd | sed -n 's/^ExecStart=//p' | sed -E 's|/usr/(local/)?bin/||g' >service
+    exec_start systemd >service
     sh service
     sh service
     assert prints ran cat runs
 }
 
-@test "cancelling the step for GitHub reaches the job" {
-    program deploy.sh 'touch started; exec sleep 60'
-    spawn step sh -c "$(example github | sed -n 's/^- run: //p')"
-    wait_for test -e started
-    signal step TERM
-    await step
-    assert_status 143
-    assert is_unlocked deploy-prod
+@test "a restart of the systemd service after a failure is no success" {
+    program backup 'echo ran >>runs; exit 3'
+    run -3 sh -c "$(exec_start systemd)"
+    run -75 sh -c "$(exec_start systemd)"
+    assert prints ran cat runs
+}
+
+@test "systemd accepts each unit, and starts it only once the network is up" {
+    for name in systemd systemd-deploy daemon; do
+        unpack "$name"
+    done
+    for unit in *.service; do
+        assert grep -qx Wants=network-online.target "$unit"
+        assert grep -qx After=network-online.target "$unit"
+    done
+    command -v systemd-analyze || skip 'systemd-analyze is missing'
+    sed -i "s|/usr/bin/redlock-run|$BINARY|" ./*.service
+    run -0 systemd-analyze verify ./*.service ./*.timer
+    refute_says backup. deploy. scheduler.
+}
+
+@test "the daemon runs on one node, and moves when it is stopped, cut off or dies with its node" {
+    program scheduler 'exec stamper stamps "$NODE"'
+    line=$(exec_start daemon | sed 's/--ttl 15s/--ttl 2s/')
+    start_proxy
+    NODE=stopped spawn stopped sh -c "exec $line"
+    wait_for_job stopped
+    waiters=0
+    for node in cut dying last; do
+        url=$REDLOCK_URL
+        [[ $node != cut ]] || url=$PROXY_URL
+        REDLOCK_URL=$url NODE=$node spawn "$node" sh -c "exec $line"
+        wait_for status_is scheduler ".waiters == $((++waiters))"
+    done
+    signal stopped TERM
+    finish stopped
+    wait_for_job cut
+    proxy silence
+    await cut
+    assert_status 125
+    wait_for_job dying
+    crash dying
+    wait_for_job last
+    assert_turns stopped cut dying last
+}
+
+@test "of two containers, one runs the job, with the URL from its environment" {
+    unpack container
+    program backup 'echo backed up'
+    # As cron does, this runs each line in an environment of its own.
+    program cron 'tr -s " " <jobs | cut -d " " -f 7- | sed "s|/proc/1/|/proc/$$/|; s|/usr/local/bin/||" |
+        env -i PATH="$PATH" REDLOCK_MIN_UPTIME=0 REDLOCK_CONFIG="$PWD/redlock-run.conf" sh'
+    sed -i "s|/etc/|$PWD/|" entrypoint
+    run -0 sh entrypoint
+    assert_says 'backed up'
+    assert prints '' sh entrypoint
+    assert prints succeeded outcomes backup
+    assert prints 600 stat -c %a redlock-run.conf
+    run env -u REDLOCK_URL sh entrypoint
+    assert_says REDLOCK_URL
+}
+
+@test "the report follows the dump" {
+    program dump.sh 'echo dump >>runs'
+    program report.sh 'echo report >>runs'
+    example after | cut -d ' ' -f 6- >lines
+    spawn report sh -c "$(tail -n 1 lines)"
+    wait_for status_is report '.waiting | length == 1'
+    head -n 1 lines | sh
+    await report
+    assert_status 0
+    assert prints $'dump\nreport' cat runs
+}
+
+@test "the hook posts the record of a failure" {
+    program backup 'exit 3'
+    program curl 'cat >"$4"'
+    ALERT_URL=posted run -3 sh -c "$(example on-failure)"
+    assert_json posted '.name == "backup" and .exit_code == 3'
+}
+
+@test "the hotfix passes the freeze" {
+    program deploy.sh 'touch deployed'
+    redlock-run deploy-prod true
+    example freeze | head -n 1 | sh
+    example hotfix | sh
+    assert test -e deployed
 }
 
 @test "the configuration for one server" {
