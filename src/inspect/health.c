@@ -46,11 +46,7 @@ static millis time_of(struct start start, millis now)
     if (!start.run)
         return ABSENT;
     const millis due = time_of_tick(start.run->tick, start.run->started);
-    if (due == ABSENT)
-        return now - start.age;
-    /* A late call started later than its tick says, but only as far as both other clocks agree. */
-    return millis_max(due + millis_max(start.run->waited, 0),
-                      millis_min(start.run->started, now - start.age));
+    return due == ABSENT ? now - start.age : due + millis_max(start.run->waited, 0);
 }
 
 /* FOREVER if it is unknown. The nodes' own word comes first: this machine may lack their zone. */

@@ -39,7 +39,8 @@ static bool has_outlasted(const struct record *older, const struct record *newer
 {
     const bool may_overlap =
         (older->run.shared && newer->run.shared) || older->run.slot != newer->run.slot;
-    return may_overlap && older->age - older->run.duration < newer->age - newer->run.duration;
+    return may_overlap && (newer->is_outlasted ||
+                           older->age - older->run.duration < newer->age - newer->run.duration);
 }
 
 const struct record *runs_last_to_end(const struct view *view)

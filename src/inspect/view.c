@@ -45,7 +45,7 @@ static bool is_running(const struct view *view, int64_t fence)
 {
     for (size_t i = 0; i < view->holders.count; i++)
         if (view->holders.all[i].run.fence == fence &&
-            view->holders.all[i].kind != HELD_BY_MIN_HOLD)
+            view->holders.all[i].kind != HELD_BY_MIN_HOLD && !view->holders.all[i].is_stranded)
             return true;
     return false;
 }

@@ -65,8 +65,9 @@ struct run {
 struct record {
     struct origin origin;
     struct run run;
-    millis age;   /* by the server's clock */
-    char *output; /* only where that was asked for: as release_request gave it */
+    millis age;        /* by the server's clock */
+    char *output;      /* only where that was asked for: as release_request gave it */
+    bool is_outlasted; /* only in landmarks: a run that began earlier has ended since */
 };
 
 /* Whoever has the lock at the moment. */
@@ -81,6 +82,7 @@ struct holder {
     bool is_no_string;   /* that key is of another type */
     bool is_collecting;  /* it waits for further locks, and has not started */
     bool is_unconfirmed; /* it should have reported its start by now, and has not */
+    bool is_stranded;    /* it has lost its key, but keeps our runs out until its lease is over */
     bool is_extra;       /* it runs another job, which has this lock by --lock */
     int64_t steps;       /* of --within, that may be running */
 };

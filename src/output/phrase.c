@@ -56,7 +56,9 @@ struct phrase phrase_holder(const struct holder *holder)
     if (holder->steps > 0)
         PHRASE_ADD(phrase, ", with %" PRId64 " step%s running", holder->steps,
                    holder->steps == 1 ? "" : "s");
-    if (holder->is_collecting)
+    if (holder->is_stranded)
+        PHRASE_ADD(phrase, ", though its key has gone");
+    else if (holder->is_collecting)
         PHRASE_ADD(phrase, ", waiting for other locks");
     else if (holder->is_unconfirmed)
         PHRASE_ADD(phrase, ", with no word of its start");

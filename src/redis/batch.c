@@ -96,9 +96,11 @@ void batch_run(struct batch *batches, size_t count, size_t groups_needed, millis
                 progress_at = clock_now();
             if (has_ended(batch))
                 continue;
-            /* Topping up in bursts keeps the writes large. */
-            if (batch->sent - batch->received <= WINDOW / 2 && batch->ping != PING_SENT)
-                while (batch->sent < batch->count && batch->sent - batch->received < WINDOW)
+            /* The first request goes alone, so that only one has to bring a missing script's text.
+             * Topping up in bursts keeps the writes large. */
+            const size_t window = batch->received ? WINDOW : 1;
+            if (batch->sent - batch->received <= window / 2 && batch->ping != PING_SENT)
+                while (batch->sent < batch->count && batch->sent - batch->received < window)
                     batch->send(batch, batch->sent++);
             links[active++] = batch->link;
             patient_until = millis_max(patient_until, link_patient_until(batch->link));

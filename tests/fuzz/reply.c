@@ -1,7 +1,9 @@
 /* Whatever a server sends, we and hiredis agree where a reply ends, and what we make of it is
  * bounded, ordered and inert. */
 #include "fuzz.h"
+#include "inspect/reason.h"
 #include "inspect/status_json.h"
+#include "lock/client.h"
 #include "lock/codec.h"
 #include "output/phrase.h"
 #include "output/text.h"
@@ -87,6 +89,7 @@ static void check_json(const struct view *view)
     size_t size = 0;
     FILE *stream = allocated(open_memstream(&line, &size));
     const struct health health = health_of(view, 20000 * DAY, USUAL_GRACE);
+    check_text(reason_for(view, &health).text);
     json_print(json_of_status(view, &health), stream);
     fclose(stream);
     for (size_t i = 0; i + 1 < size; i++)
@@ -105,7 +108,7 @@ static void check_json(const struct view *view)
 
 static void check_view(struct view *view, size_t servers)
 {
-    view_settle(view, servers / 2 + 1);
+    views_link(view, 1);
     assert(servers == 1 || view->holders.count <= 1 || view->holders.all[0].run.shared);
     assert(view->outputs.count <= 2);
     assert(view->runs.count <= HISTORY_LENGTH && view->waiters >= 0);
@@ -116,6 +119,23 @@ static void check_view(struct view *view, size_t servers)
         check_record(&view->runs.all[i]);
     }
     check_json(view);
+}
+
+/* Takes over the replies. */
+static void check_together(struct reply *replies, size_t servers)
+{
+    struct client client;
+    struct reports reports = {0};
+    client_init(&client, (struct transport){0}, servers);
+    for (size_t i = 0; i < servers; i++) {
+        client.servers[i].reply = replies[i];
+        reports.of[i] = &client.servers[i].reply.inspect;
+    }
+    struct view view = {.name = xstrdup("fuzzed")};
+    view_fill(&view, client.rules->reconcile(&client, &reports));
+    check_view(&view, servers);
+    view_free(&view);
+    client_free(&client);
 }
 
 /* As connection_reply(). NULL if hiredis refuses what the frame let through, such as ":x". */
@@ -139,9 +159,10 @@ static redisReply *parse(const char *bytes, size_t length)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *bytes = (const char *)data;
-    struct view view = {.name = xstrdup("fuzzed")};
+    struct reply inspections[MAX_SERVERS];
     size_t servers = 0;
-    for (size_t length = 0; frame_measure(bytes, size, &length) == FRAME_WHOLE;) {
+    for (size_t length = 0;
+         servers < MAX_SERVERS && frame_measure(bytes, size, &length) == FRAME_WHOLE;) {
         assert(length > 0 && length <= size);
         redisReply *reply = parse(bytes, length);
         if (!reply)
@@ -152,8 +173,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         for (enum operation operation = 0; operation < OPERATION_COUNT; operation++) {
             struct reply decoded = codec_decode(operation, reply);
             if (operation == OPERATION_INSPECT)
-                view_add(&view, &decoded.inspect, !decoded.is_unsure);
-            reply_free(&decoded);
+                inspections[servers] = decoded;
+            else
+                reply_free(&decoded);
         }
         servers++;
         freeReplyObject(reply);
@@ -161,7 +183,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         size -= length;
     }
     if (servers)
-        check_view(&view, servers);
-    view_free(&view);
+        check_together(inspections, servers);
     return 0;
 }

@@ -6,7 +6,11 @@
 #   travel_to TIME                sets the clocks of the servers, and of `node`, as date(1) reads it
 #   node ARG...                   redlock-run at that time
 #   assert_health NAME STATE [OPTION]...    by `node --health`, whose status must agree
+#   health_is NAME STATE          a condition for `wait_for`
+#   night DAY COMMAND...          the job "backup" fires at 03:00 on that day of March 2030
 #   redis_everywhere COMMAND...
+
+NIGHTLY=(--schedule '0 3 * * *')
 
 setup() {
     isolate
@@ -60,9 +64,18 @@ assert_health() {
     esac
 }
 
+health_is() {
+    prints "$2" jq -r '.[].health' < <(node --health --json "$1")
+}
+
 redis_everywhere() {
     local port
     for port in "${PORTS[@]}"; do
         redis_at "$port" "$@"
     done
+}
+
+night() {
+    travel_to "2030-03-$1 03:00:05"
+    node "${NIGHTLY[@]}" backup "${@:2}"
 }

@@ -240,11 +240,11 @@ static void add_holders(struct inspect_reply *merged, struct holders *holders)
 
 static int doubts_about(const struct holder *holder)
 {
-    return holder->is_collecting + holder->is_unconfirmed;
+    return holder->is_collecting + holder->is_unconfirmed + 3 * holder->is_stranded;
 }
 
-/* Another program's value has no fence, and comes first. Of one holder's copies, one that knows of
- * its start comes first. */
+/* Another program's value has no fence, and comes first. Of one holder's copies, one that has its
+ * key and knows of its start comes first. */
 static int by_newest(const void *left, const void *right)
 {
     const uint64_t a = (uint64_t)((const struct holder *)left)->run.fence;

@@ -37,18 +37,19 @@ local function is_unconfirmed(holder)
     return tick and tick.run == holder.run and not tick.is_started
 end
 
-local function report_holders(live)
+local function report_holders(standing)
     reply.holders = {}
-    for _, holder in ipairs(live) do
+    if key.value and not holders.first() then
+        return table.insert(reply.holders, records.of_foreign_key())
+    end
+    for _, holder in ipairs(standing) do
         if not holder.tentative then
             local record = records.of_present(holder)
             record.is_extra, record.is_unconfirmed = holder.is_extra, is_unconfirmed(holder)
+            record.is_stranded = not holders.is_live(holder)
             record.has_max_runtime = holder.has_max_runtime
             table.insert(reply.holders, record)
         end
-    end
-    if key.value and not holders.first() then
-        table.insert(reply.holders, 1, records.of_foreign_key())
     end
 end
 
@@ -67,15 +68,19 @@ local function report_runs(lapsed)
     end
 end
 
-local function report_landmarks(live, lapsed)
+local function report_landmarks(standing, lapsed)
     reply.landmarks = {}
     for _, holder in ipairs(lapsed) do
         add(reply.landmarks, records.of_vanished(holder))
     end
     local ended, started = history.last_to_end_and_start()
     add(reply.landmarks, ended)
-    add(reply.landmarks, started ~= ended and started)
-    for _, holder in ipairs(live) do
+    if started ~= ended then
+        -- A vanished run may have ended long before it was put on record.
+        started.is_outlasted = ended.outcome ~= 'vanished'
+        add(reply.landmarks, started)
+    end
+    for _, holder in ipairs(standing) do
         if age_of(holder.started) > constants.LEAST_OVERRUN then
             return add(reply.landmarks, history.longest_success())
         end
@@ -122,12 +127,13 @@ local function report()
     state.fetch({'unrun', 'unstartable', 'lines', 'skips', 'cursor', 'forgotten', 'over', 'success',
                  'waiters-until'})
     reply.fence = state.number('fence')
-    local live, lapsed = holders.standing()
-    report_holders(live)
+    -- A stranded holder is in both lists: it has lost the lock, and it still keeps others out.
+    local standing, lapsed = holders.standing(), holders.lapsed()
+    report_holders(standing)
     report_asks()
     report_runs(lapsed)
     if reply.has_ticks then
-        report_landmarks(live, lapsed)
+        report_landmarks(standing, lapsed)
     end
     if pauses.latest() then
         report_pauses(pauses.latest())

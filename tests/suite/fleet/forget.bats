@@ -24,7 +24,7 @@ set_state() {
         run -3 redlock-run --health
         run -1 redlock-run --log job
         assert_history_is job '. == []'
-        redlock-run --schedule @yearly -q job touch ran
+        run -75 redlock-run --schedule @yearly -q job touch ran
         refute test -e ran
         redlock-run job true
         assert_history_is job "length == 1 and .[0].fence > $fence"
@@ -54,6 +54,69 @@ set_state() {
     without "$B" assert_history_is job '. == []'
 }
 
+@test "what a server learns after a --forget that it missed still counts" {
+    start_abc
+    without "$A" redlock-run --sequence 99 --cron job true
+    without "$C" redlock-run --forget job
+    run -1 without "$A" redlock-run --sequence 10 "${ONE_TICK[@]}" job false
+    without "$B" assert_health job failed
+    assert_output_is '.[0].sequence == 10'
+    without "$B" assert_history_is job 'map(.sequence) == [10]'
+    run -75 without "$B" redlock-run --sequence 5 job touch ran
+    refute test -e ran
+    assert without "$B" redlock-run --sequence 11 job true
+}
+
+@test "a command that cannot start after a --forget is seen through the server that missed that" {
+    start_abc
+    without "$C" redlock-run --forget job
+    run -127 without "$A" redlock-run --schedule @yearly job ./missing
+    without "$B" assert_health job failed
+}
+
+@test "a schedule that a server kept through a --forget is not watched again" {
+    start_abc
+    without "$A" redlock-run -q --schedule @yearly job true
+    without "$C" redlock-run --forget job
+    without "$A" redlock-run job true
+    without "$B" assert_status_is job '.schedule == null'
+    without "$B" redlock-run job true
+    without "$B" assert_status_is job '.schedule == null'
+}
+
+@test "a hold that was shortened and forgotten does not come back from a server that missed both" {
+    start_abc
+    token=$(without "$A" redlock-run --acquire --ttl 1h job)
+    without "$C" redlock-run --renew --token "$token" --ttl 1s job
+    wait_for without "$C" redlock-run -q --forget job
+    without "$B" assert_status_is job '.held == false'
+    assert without "$B" redlock-run job true
+    assert without "$A" redlock-run job true
+}
+
+@test "--forget leaves the state of a newer release as it is" {
+    for topology in single quorum; do
+        use "$topology"
+        redlock-run "${ONE_TICK[@]}" job true
+        redlock-run --pause job
+        set_state job layout 99
+        before=$(snapshot)
+        run -69 redlock-run --forget job
+        assert_says 'a newer redlock-run'
+        assert_equal "$(snapshot)" "$before"
+    done
+}
+
+@test "a tick that ran before a --forget is not owed when a late call lists the job again" {
+    for topology in single quorum; do
+        use "$topology"
+        redlock-run -q --schedule @yearly job true
+        redlock-run --forget job
+        redlock-run -q --schedule @yearly job true
+        assert_health job ok
+    done
+}
+
 @test "an unreadable lock has its own row and fails alone; --forget clears damage, but no newer layout" {
     for topology in single quorum; do
         use "$topology"
@@ -74,6 +137,7 @@ set_state() {
         assert_says '4 unreadable, 1 ok'
         run -69 redlock-run --pause '*'
         assert_status_is good '.paused != null'
+        run redlock-run --resume '*'
         for name in corrupt huge-fence newer no-hash; do
             assert_health "$name" unreadable
             for mode in --status --history --revoke --log; do

@@ -6,14 +6,6 @@ load ../../support/locks
 load ../../support/quorum
 load ../../support/fleet
 
-NIGHTLY=(--schedule '0 3 * * *')
-
-# night DAY COMMAND...: the job fires at 03:00 on that day of March 2030.
-night() {
-    travel_to "2030-03-$1 03:00:05"
-    node "${NIGHTLY[@]}" backup "${@:2}"
-}
-
 @test "a night on which no node fires is missed after the grace, until a run starts" {
     for topology in single quorum; do
         use_with_clocks "$topology"

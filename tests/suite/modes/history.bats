@@ -116,9 +116,10 @@ stored_bytes() {
 
 @test "a plain run puts the vanished holder of any slot on record" {
     token=$(redlock-run --acquire --ttl 1h --limit 2 job)
-    redlock-run --acquire --ttl 1h --limit 2 job
+    other=$(redlock-run --acquire --ttl 1h --limit 2 job)
     redlock-run --release --token "$token" job
-    redis DEL redlock:job
+    redlock-run --renew --token "$other" --ttl 1s job
+    wait_for is_unlocked job
     redlock-run job true
     assert prints 'succeeded vanished succeeded' outcomes job
 }

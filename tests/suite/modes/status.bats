@@ -19,7 +19,7 @@ assert_verdict() {
     assert_status 0
     assert_output_is '. == {name: "job", held: false, holders: [], waiters: 0,
                             last_run: null, last_success: null, health: null, schedule: null,
-                            next_due: null, paused: null, waiting: []}'
+                            next_due: null, paused: null, waiting: [], sequence: null}'
 }
 
 @test "a held lock gives 75 or -E, with the holder's host, pid and time, and the waiters" {
@@ -168,4 +168,14 @@ assert_verdict() {
     run redlock-run --max-age 1h job true
     assert_status 64
     assert_says --max-age
+}
+
+@test "it shows the highest sequence, who is urgent, and a hold's running steps" {
+    redlock-run --sequence 812 job true
+    token=$(redlock-run --acquire --urgent --ttl 1h job)
+    hold step --within "$token" job
+    enqueue waiter job --urgent
+    assert_status_is job '.sequence == 812 and .holders[0].urgent and .waiting[0].urgent'
+    run -75 redlock-run --status job
+    assert_matches $'with 1 step running, urgent\n.*, urgent\n.*sequence +812'
 }

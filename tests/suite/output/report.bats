@@ -22,7 +22,8 @@ assert_reports() {
     assert_json report.json "del(.started_at, .duration_ms, .waited_ms) == {
         name: \"job\", outcome: \"succeeded\", exit_code: 0, host: \"$HOSTNAME\",
         pid: $(pid_of run), user: \"$(id -un)\", program: \"sh\",
-        fence: $fence, slot: 1, tick: $tick, attempt: 1, note: null, shared: false, sequence: null}"
+        fence: $fence, slot: 1, tick: $tick, attempt: 1, note: null, shared: false, urgent: false,
+        sequence: null}"
     assert_json report.json ".started_at | fromdate | . >= $before and . <= $EPOCHSECONDS"
     assert_json report.json '.duration_ms >= 200 and .waited_ms >= 0'
     assert_history_is job "map(del(.started_at)) == [$(<report.json) | del(.started_at)]"

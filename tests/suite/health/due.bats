@@ -1,0 +1,237 @@
+#!/usr/bin/env bats
+# A due run that has not started is never ok, and trouble ends with its cause.
+
+load ../../support/helpers
+load ../../support/locks
+load ../../support/quorum
+load ../../support/fleet
+
+@test "a quarterly job and a sequence are still known after months of silence" {
+    for topology in single quorum; do
+        use_with_clocks "$topology"
+        travel_to '2030-04-01 03:00:05'
+        node --schedule '0 3 1 1,4,7,10 *' report true
+        node --sequence 812 prod true
+        travel_to '2031-09-01'
+        assert_health report missed
+        assert_output_is '.[0].next_due == "2030-07-01T03:00:00Z"'
+        run -75 node --sequence 5 prod true
+    done
+}
+
+@test "a grant that its caller never heard of is no run" {
+    use single
+    start_proxy
+    redlock-run loads-the-script true
+    proxy hold_request
+    proxy swallow
+    spawn call redlock-run --url "$PROXY_URL" --redis-timeout 1m --ttl 1h --schedule @yearly job touch ran
+    wait_for prints 0 proxy pending
+    crash call
+    proxy deliver
+    wait_for health_is job skipped
+    run -2 redlock-run --health
+    assert_says 'no word of its start'
+    refute test -e ran
+}
+
+@test "a tick that its caller gave up in a stall is trouble, until a later call runs it" {
+    for topology in single quorum; do
+        use_with_clocks "$topology"
+        night 01 true
+        travel_to '2030-03-02 03:00:05'
+        servers freeze "${PORTS[@]:0:2}"
+        run -69 node --redis-timeout 500ms "${NIGHTLY[@]}" backup true
+        servers thaw "${PORTS[@]:0:2}"
+        travel_to '2030-03-02 03:06'
+        run -2 node --health
+        node -q --retry 1 --retry-delay 1ms "${NIGHTLY[@]}" backup true
+        assert_health backup ok
+    done
+}
+
+@test "a tick that waits for another lock has not started, with or without a schedule" {
+    for topology in single quorum; do
+        use "$topology"
+        token=$(redlock-run --acquire --ttl 1h db)
+        spawn a redlock-run -q --schedule @yearly -w forever --lock db a true
+        spawn b redlock-run "${ONE_TICK[@]}" -w forever --lock db b true
+        for name in a b; do
+            wait_for status_is "$name" .held
+            assert_health "$name" skipped --grace 0
+        done
+        assert_health b ok
+        run -2 redlock-run --health
+        assert_says 'has not started' 'waiting for other locks'
+        redlock-run --release --token "$token" db
+        await a
+        await b
+        run -0 redlock-run --health --grace 0
+    done
+}
+
+@test "a run that had to wait for another lock counts from its real start" {
+    use_with_clocks single
+    token=$(redlock-run --acquire --ttl forever db)
+    redlock-run "${ONE_TICK[@]}" app true
+    spawn run redlock-run --ttl 1d -w forever --lock db app stamper stamps run
+    wait_for status_is app .held
+    travel_to '2 hours'
+    assert_health app ok
+    node --release --token "$token" db
+    wait_for_job run
+    assert_health app ok
+}
+
+@test "another job that holds the lock by --lock is no run of this one" {
+    use_with_clocks single
+    night 01 true
+    travel_to '2030-03-02 04:00'
+    hold other --lock backup other
+    assert_health backup missed
+}
+
+@test "a pause excuses the nights within it, also an earlier pause, but no night before it" {
+    for topology in single quorum; do
+        use_with_clocks "$topology"
+        night 01 true
+        for day in 02 03 04; do
+            travel_to "2030-03-$day 02:00"
+            node --pause --ttl 2h backup
+        done
+        travel_to '2030-03-04 12:00'
+        assert_health backup ok
+
+        travel_to '2030-03-05 09:00'
+        node --pause backup
+        node "${NIGHTLY[@]}" backup false
+        node --resume backup
+        assert_health backup missed
+        run -2 node --health
+        assert_says 'the run of 2030-03-05 03:00:00 UTC' 'has not started'
+        node -q "${NIGHTLY[@]}" backup true
+        assert_health backup ok
+    done
+}
+
+@test "a paused tick stays excused after many more pauses" {
+    use_with_clocks single
+    night 01 true
+    node --pause backup
+    night 02 true
+    for minute in {10..28}; do
+        node --resume backup
+        travel_to "2030-03-02 04:$minute"
+        node --pause backup
+    done
+    node --resume backup
+    assert_health backup ok
+}
+
+@test "a command that cannot be executed is a failure until a run starts" {
+    for topology in single quorum; do
+        use_with_clocks "$topology"
+        touch script
+        run -126 night 01 ./script
+        run -127 node --cron other ./missing
+        travel_to '2030-03-01 09:00'
+        run -2 node --health
+        assert_says '2 failed' 'not-started (126)' 'cannot execute'
+        run -0 node --list
+        assert_matches $'backup[^\n]*failed'
+        travel_to '2030-03-02 09:00'
+        assert_health backup missed
+        node -q "${NIGHTLY[@]}" backup true
+        run -126 node "${NIGHTLY[@]}" backup ./script
+        assert_health backup ok
+    done
+}
+
+@test "a late call that finds a rerun by hand at work is no trouble" {
+    for topology in single quorum; do
+        use_with_clocks "$topology"
+        night 01 true
+        travel_to '2030-03-02 09:00'
+        hold rerun backup
+        node -q "${NIGHTLY[@]}" backup true
+        finish rerun
+        assert_health backup ok
+    done
+}
+
+@test "where runs overlap, the last to start covers the schedule, and the last to end can fail" {
+    for topology in single quorum; do
+        use_with_clocks "$topology"
+        travel_to '2030-03-01 03:00:05'
+        spawn long node -s --ttl 9d "${NIGHTLY[@]}" backup sh -c \
+            'touch started; until [ -e stop ]; do sleep 0.05; done; exit 3'
+        wait_for test -e started
+        travel_to '2030-03-02 03:00:05'
+        node -s "${NIGHTLY[@]}" backup true
+        travel_to '2030-03-02 03:30'
+        touch stop
+        await long
+        run -2 node --health --json
+        assert_output_is '.[0].next_due == "2030-03-03T03:00:00Z"'
+        assert_output_is '.[0].health == "failed"'
+    done
+}
+
+@test "a hundred holds do not hide the last run" {
+    use single
+    run -1 redlock-run -q --schedule @yearly job false
+    for _ in {1..101}; do
+        redlock-run --release --token "$(redlock-run --acquire --ttl 1m job)" job
+    done
+    assert_health job failed
+}
+
+@test "--splay extends the grace, by half a tick at most" {
+    use_with_clocks single
+    travel_to '2030-03-01 03:00:05'
+    for name in short long; do
+        node --schedule '0 * * * *' "$name" true
+    done
+    # A real call would sleep for up to this long, so the stored value is edited.
+    for pair in short:600000 long:86400000; do
+        key=$(state_key "${pair%:*}")
+        redis HSET "$key" schedule "$(redis HGET "$key" schedule | jq -c ".splay = ${pair#*:}")"
+    done
+    travel_to '2030-03-01 04:14'
+    assert_health short ok
+    travel_to '2030-03-01 04:16'
+    assert_health short missed
+    assert_health long ok
+    travel_to '2030-03-01 04:36'
+    assert_health long missed
+
+    node --splay 200ms --schedule '0 * * * *' short true
+    assert prints 200 jq .splay <(redis HGET "$(state_key short)" schedule)
+}
+
+@test "the marks of release 1.1.0 read as they did" {
+    use_with_clocks single
+    night 01 true
+    key=$(state_key backup) second=$(date -d '2030-03-02 03:00' +%s)000
+    redis HSET "$key" schedule \
+        "{\"expression\":\"0 3 * * *\",\"zone\":\"UTC0\",\"next_due\":$second,\"at\":1}"
+    assert_health backup ok
+    travel_to '2030-03-02 03:06'
+    assert_health backup missed
+    redis HSET "$key" unrun "{\"tick\":$((second / 60000)),\"since\":$second}" schedule \
+        "{\"expression\":\"0 3 * * *\",\"zone\":\"UTC0\",\"next_due\":$((second + 86400000)),\"at\":$second}"
+    assert_health backup skipped
+    night 03 true
+    assert_health backup ok
+}
+
+@test "a call that has waited since before an edit does not bring the old schedule back" {
+    use single
+    token=$(redlock-run --acquire --ttl 1h job)
+    spawn old redlock-run -q -w forever --schedule @yearly job true
+    wait_for status_is job '.waiters == 1'
+    redlock-run -q --schedule '* * * * *' job true
+    redlock-run --release --token "$token" job
+    await old
+    assert_status_is job '.schedule == "* * * * *"'
+}
