@@ -266,6 +266,7 @@ struct reply codec_decode(enum operation operation, const redisReply *reply)
     get_bool(reply, "is_unsure", &decoded.is_unsure);
     get_bool(reply, "is_binding", &decoded.is_binding);
     get_bool(reply, "knows_of_binding", &decoded.knows_of_binding);
+    get_bool(reply, "is_deserted", &decoded.is_deserted);
     get_struct_texts(reply, "wake_keys", &decoded.wake_keys);
     get_text(reply, "target", &decoded.target);
     get_int64_t(reply, "version", &decoded.version);

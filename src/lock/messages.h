@@ -151,7 +151,6 @@ struct acquire_reply {
     bool is_pause_news;       /* this is the first tick that a doubtful pause skips */
     bool is_first_use;        /* with a grant: no run has started under this name yet */
     struct conflict conflict; /* with a grant */
-    bool is_deserted;         /* see struct hold_reply */
 };
 
 struct hold_request {
@@ -167,12 +166,12 @@ struct hold_reply {
     bool is_held_up; /* to a caller that is collecting: a new bid would be paused or superseded */
     bool is_taken;   /* with a refusal: somebody else has the lock */
     int64_t rival_fence;
-    bool is_deserted; /* the server has had replicas, and none keeps up */
 };
 
 struct release_request {
     millis expires; /* as this server last confirmed; 0 for never */
     bool may_reassert;
+    bool watches_replicas;
     bool was_terminated; /* a SIGTERM from outside kept the run from succeeding */
     const char *output;  /* to keep; opaque to the script */
 };
@@ -302,6 +301,7 @@ struct reply {
     enum verdict verdict;
     char *server; /* in a quorum, what tells this server from the others */
     bool is_unsure;
+    bool is_deserted;       /* the server has had replicas, and none keeps up */
     bool is_binding;        /* some nodes use this server of a quorum alone, so it must agree */
     bool knows_of_binding;  /* one of the quorum's servers is such a one */
     struct texts wake_keys; /* that the request had not declared, and so has left to the caller */

@@ -57,9 +57,12 @@ void session_send(struct link *link, struct request request, uint64_t tag)
     const struct facts *facts = link_facts(link);
     tell_facts(&request.caller, facts);
     /* Sentinels and clusters vouch for their masters. Behind an endpoint, nobody does. */
+    const bool is_unvouched =
+        request.caller.via == ABSENT && link_url(link)->topology == TOPOLOGY_SERVER;
     if (request.operation == OPERATION_HOLD)
-        request.hold.watches_replicas =
-            request.caller.via == ABSENT && link_url(link)->topology == TOPOLOGY_SERVER;
+        request.hold.watches_replicas = is_unvouched;
+    if (request.operation == OPERATION_RELEASE)
+        request.release.watches_replicas = is_unvouched;
     struct command command = codec_encode(&request);
     /* A bid has ages and the node's time in it, so it must not wait for a new connection. */
     command.is_perishable =
@@ -143,13 +146,14 @@ struct event session_decode(struct link *link, enum operation operation, struct 
     /* The script may have dated a lease by our reckoning of its clock, which lags. */
     if (link_facts(link))
         event.sent_at -= link_facts(link)->time_error;
-    if (event.reply.hold.is_deserted)
+    /* A renewal stands meanwhile, but a bid or a release must reach the present master. */
+    if (operation == OPERATION_HOLD && event.reply.is_deserted)
         link_reconnect(link);
     if (event.reply.verdict == VERDICT_NEEDS_FACTS) {
         link_want_facts(link);
         event.fault.kind = FAULT_REROUTED;
-    } else if (operation == OPERATION_ACQUIRE &&
-               link_leave_deserted(link, event.reply.acquire.is_deserted)) {
+    } else if ((operation == OPERATION_ACQUIRE || operation == OPERATION_RELEASE) &&
+               link_leave_deserted(link, event.reply.is_deserted)) {
         event.fault.kind = FAULT_REROUTED;
     } else if (event.reply.server && is_about_lease(operation) &&
                link_notice_restart(link, event.reply.server) && event.reply.verdict == VERDICT_NO) {

@@ -23,6 +23,7 @@ struct link {
     char run_id[RUN_ID_LENGTH + 1];
     uint32_t run_id_heard_on; /* which connection */
     millis made_at;
+    bool was_attended; /* a reply has come from a master that was not deserted */
     bool has_left_deserted;
 };
 
@@ -196,9 +197,11 @@ bool link_notice_restart(struct link *link, const char *run_id)
 
 bool link_leave_deserted(struct link *link, bool is_deserted)
 {
+    const bool is_new =
+        link->has_left_deserted || (!link->was_attended && clock_now() <= link->made_at + NEW_LINK);
+    link->was_attended |= !is_deserted;
     /* Sentinels and clusters vouch for their masters. */
-    link->has_left_deserted = is_deserted && link_url(link)->topology == TOPOLOGY_SERVER &&
-                              !link->has_left_deserted && clock_now() > link->made_at + NEW_LINK;
+    link->has_left_deserted = is_deserted && !is_new && link_url(link)->topology == TOPOLOGY_SERVER;
     if (link->has_left_deserted) {
         channel_fail(&link->channel, &(struct fault){.kind = FAULT_REROUTED});
         link->channel.connection.wants_fresh_lookup = true;

@@ -86,7 +86,7 @@ const struct facts *link_facts(const struct link *link);
  * restarts. If the id has changed on one connection, this closes it and returns true. */
 bool link_notice_restart(struct link *link, const char *run_id);
 
-/* Call this with each reply that could grant a lock. A master that its replicas have deserted may
+/* Call this with each reply to a bid or a release. A master that its replicas have deserted may
  * have been replaced, and only a new connection can tell. So unless the connection is new, this
  * closes it and returns true, and the reply must not be believed. */
 bool link_leave_deserted(struct link *link, bool is_deserted);

@@ -165,7 +165,7 @@ static bool lock_folder(int folder)
 /* Returns 0, or an errno. There is no fsync(): the checksum shows a file that a crash has torn. */
 static int replace(int folder, const char *name, const struct note *note)
 {
-    /* A write beyond `ulimit -f` would kill us with SIGXFSZ. */
+    /* A write beyond `ulimit -f` would kill --check with SIGXFSZ. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < LARGEST_FILE)
         return EFBIG;

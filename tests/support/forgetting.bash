@@ -57,12 +57,11 @@ stop_replicating() {
 }
 
 promote_replica() {
-    if [[ $TOPOLOGY == endpoint ]]; then
-        endpoint fail_over "$1"
-    else
-        servers kill "${MASTERS[0]}"
-        redis_at "$REPLICA" CLUSTER FAILOVER TAKEOVER
-    fi
+    case $TOPOLOGY in
+    endpoint) endpoint fail_over "$1" ;;
+    sentinel) servers kill "${MASTERS[0]}" ;;
+    *) servers kill "${MASTERS[0]}" && redis_at "$REPLICA" CLUSTER FAILOVER TAKEOVER ;;
+    esac
 }
 
 on() {

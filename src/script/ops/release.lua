@@ -7,6 +7,7 @@ local history = require 'history'
 local holders = require 'holders'
 local leases = require 'leases'
 local records = require 'records'
+local reply = require 'reply'
 local request = require 'request'
 local state = require 'state'
 local tombstones = require 'tombstones'
@@ -84,6 +85,7 @@ return function()
             topology.note_ended_below(caller.fence)
         end
     end
+    reply.is_deserted = request.watches_replicas and require('server').is_deserted()
     if caller.wants_memento then
         require('mementos').offer()
     end

@@ -111,6 +111,28 @@ survives_lagging_replica() {
     assert_turns holder rival
 }
 
+@test "a release that reaches only the old primary is repeated on the new one" {
+    start_on endpoint
+    hold holder --min-uptime 0 job
+    endpoint fail_over alive
+    finish holder
+    assert_status 0
+    assert is_unlocked job
+    assert_equal "$(outcomes job)" succeeded
+}
+
+@test "a job lives through a failover to a replica in step" {
+    start_on endpoint
+    start_silent_holder
+    promote_replica dead
+    run redlock-run job true
+    assert_status 75
+    resume_renewals holder
+    finish holder
+    assert_status 0
+    assert is_unlocked job
+}
+
 @test "a waiter and a standby do not take the lock on the primary that the holder has left" {
     start_on endpoint
     on a hold holder --min-uptime 0 --ttl 3s "${ONE_TICK[@]}" job
@@ -152,6 +174,9 @@ survives_lagging_replica() {
     finish holder
     assert_status 0
     assert_silent
+    fence=$(redlock-run --history --json job | jq '.[0].fence')
+    flush_masters
+    assert test "$(redlock-run job printenv REDLOCK_FENCE)" -gt "$fence"
 }
 
 @test "if a rival has run since the flush, the job gets no grace" {

@@ -175,8 +175,11 @@ with_no_file_size() (
 )
 
 @test "nor does a limit on the size of files" {
-    assert_runs_in_silence with_no_file_size tick
+    assert_runs_in_silence with_no_file_size redlock-run "${ONE_TICK[@]}" job -c 'sleep 0.4; echo ran'
     assert_equal "$(outcomes job)" succeeded
+    run with_no_file_size redlock-run --check
+    assert_status 0
+    assert_says 'memory does not work' 'too large'
 }
 
 @test "nor does a full disk" {

@@ -66,6 +66,10 @@ puts_back_all() {
     runs_once endpoint stop_replicating promote_replica alive
 }
 
+@test "and when Sentinel promotes a lagging replica" {
+    runs_once sentinel stop_replicating promote_replica dead
+}
+
 @test "and when a cluster promotes a lagging replica" {
     runs_once replicated-cluster stop_replicating promote_replica dead
 }
@@ -205,8 +209,11 @@ puts_back_all() {
     on a hold winner --ttl 3s "${ONE_TICK[@]}" job
     run on b redlock-run "${ONE_TICK[@]}" job true
     crash winner
+    servers restart "${PORTS[2]}"
+    for _ in 1 2 3; do
+        run on b redlock-run "${ONE_TICK[@]}" job true
+    done
     wait_for is_unlocked job
-    servers restart "$PORT"
     run on b redlock-run "${ONE_TICK[@]}" --standby 1m job echo rerun
     assert_output rerun
 }
@@ -218,9 +225,10 @@ puts_back_all() {
     finish holder
     redlock-run --pause paused
     run on a redlock-run "${ONE_TICK[@]}" paused true
-    printf '#!/no/such/interpreter\n' >broken
-    chmod +x broken
-    on a redlock-run "${ONE_TICK[@]}" broken ./broken || assert_between 126 $? 127
+    # A program that is open for writing fails only in exec(), after the grant.
+    cp /bin/true broken
+    run on a redlock-run "${ONE_TICK[@]}" broken ./broken 7>>broken
+    assert_status 126
     flush_masters
     for name in busy paused broken; do
         assert prints ran on a redlock-run "${ONE_TICK[@]}" "$name" echo ran
