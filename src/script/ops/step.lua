@@ -82,12 +82,14 @@ end
 -- Brings an entry up to date from the step's copy, which the latest reply has brought.
 local function catch_up(entry, copy)
     steps.adopt_endings(entry, copy)
+    if tonumber(copy.renewal or 0) > tonumber(entry.renewal or 0) then
+        entry.ttl, entry.renewal = copy.ttl, copy.renewal
+    end
     if entry.tentative then
         -- This server of a quorum has missed the commit.
         entry.fence, entry.attempt = copy.fence, copy.attempt
     elseif topology.grants_at_once() and entry.renewed < copy.renewed then
         -- The server has gone back to a snapshot. The steps that the copy lacks have ended since.
-        entry.ttl, entry.renewal = copy.ttl, copy.renewal
         for id in pairs(entry.steps or {}) do
             entry.steps[id] = copy.steps[id] and entry.steps[id]
         end

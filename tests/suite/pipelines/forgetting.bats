@@ -52,10 +52,12 @@ wait_for_renewal() {
     step first job --ttl 1h
     servers snapshot "$PORT"
     finish first
+    renew job 2h
     step second job
     servers crash "$PORT"
     finish second
     assert_status 0
+    assert_between 7100 "$(redis TTL redlock:job)" 7200
     timeout 20 redlock-run --release --token job job
     assert_record job succeeded 0
 }
