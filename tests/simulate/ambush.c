@@ -12,12 +12,17 @@
 /* One act of a plot: something is done while the minority from `cut_off` on is out of reach. */
 struct act {
     enum deed deed;
-    int cut_off;   /* a place in the ring, in minorities; or NOBODY */
+    int cut_off;   /* a place in the ring, in minorities; or one of the values below */
     millis length; /* 0 ends the plot */
 };
 
 enum {
-    NOBODY = -1
+    NOBODY = -1,
+    ISOLATION = -2, /* of the holder */
+    /* These happen to a lone server, before the deed. */
+    SNAPSHOT = -3,
+    DATA_LOSS = -4,
+    CRASH_AND_ISOLATION = -5,
 };
 
 /* The servers stand in a ring from `first`: the minority that misses the bait, then the victim. */
@@ -182,6 +187,20 @@ static void begin_race(void)
     world_at(until, stop_watching, NULL);
 }
 
+static void set_stage(int what)
+{
+    if (what == SNAPSHOT && !servers->is_down)
+        store_call(server_store(servers), "save", NULL);
+    if (what == DATA_LOSS || what == CRASH_AND_ISOLATION) {
+        const enum mishap mishap = (enum mishap)random_between(
+            MISHAP_RESTART_EMPTY, what == DATA_LOSS ? MISHAP_FLUSH : MISHAP_RESTART_OLD);
+        mishap_counts[mishap] += faults_strike_server(mishap, servers);
+    }
+    if (what == ISOLATION || what == CRASH_AND_ISOLATION)
+        damage(MISHAP_ISOLATION, 0, world.server_count, 1U << processes_senior_node(),
+               (struct damage){.until = world.now + world.ttl * MS, .loss_percent = 100});
+}
+
 static void play_act(void *unused)
 {
     (void)unused;
@@ -190,7 +209,9 @@ static void play_act(void *unused)
         finish(NULL);
         return;
     }
-    if (act->cut_off != NOBODY) {
+    if (act->cut_off < 0) {
+        set_stage(act->cut_off);
+    } else {
         const size_t from = (size_t)act->cut_off * minority();
         const micros until = world.now + millis_min(act->length - 800, 2 * SECOND) * MS;
         damage(MISHAP_PARTITION, from, from + minority(), EVERY_NODE,
@@ -218,13 +239,51 @@ static void begin_missed_forget(void)
     play_act(NULL);
 }
 
+/* A lone server forgets a tick or a lease, or brings back a lease that has ended. */
+static void begin_crash(void)
+{
+    static const struct act tick[] = {{DEED_NEW_TICK, SNAPSHOT, 200},
+                                      {DEED_SAME_TICK, NOBODY, 100},
+                                      {DEED_SAME_TICK, NOBODY, 100},
+                                      {DEED_NOTHING, DATA_LOSS, 400},
+                                      {DEED_SAME_TICK, NOBODY, 200},
+                                      {DEED_SAME_TICK, NOBODY, 5 * SECOND},
+                                      {0}};
+    static const struct act lease[] = {{DEED_LONG_JOB, SNAPSHOT, 100},
+                                       {DEED_RUN, CRASH_AND_ISOLATION, 10},
+                                       {DEED_RUN, NOBODY, 6 * SECOND},
+                                       {0}};
+    static const struct act leftover[] = {{DEED_RUN, NOBODY, 8},
+                                          {DEED_NOTHING, SNAPSHOT, 200},
+                                          {DEED_LONG_JOB, NOBODY, 200},
+                                          {DEED_NOTHING, DATA_LOSS, 6 * SECOND},
+                                          {0}};
+    ambush.act = (const struct act *[]){tick, lease, leftover}[random_below(3)];
+    play_act(NULL);
+}
+
+/* A step outlasts its hold's ttl while it is cut off, or meets a --release or a --revoke. */
+static void begin_step(void)
+{
+    static const enum deed endings[] = {DEED_NOTHING, DEED_RELEASE, DEED_REVOKE};
+    static struct act acts[] = {{DEED_ACQUIRE, NOBODY, 400},    {DEED_SHORTEN, NOBODY, 400},
+                                {DEED_LONG_STEP, NOBODY, 300},  {DEED_NOTHING, NOBODY, 1100},
+                                {DEED_RUN, NOBODY, 4 * SECOND}, {0}};
+    acts[3].deed = endings[random_below(COUNT(endings))];
+    acts[3].cut_off = random_percent(60) ? ISOLATION : NOBODY;
+    ambush.act = acts;
+    play_act(NULL);
+}
+
 static void begin(void *unused)
 {
     (void)unused;
     ambush = (struct ambush){.first = random_below(world.server_count),
                              .gives_up_at = world.now + PATIENCE};
-    if (world.has_missed_forgets)
-        begin_missed_forget();
+    if (world.has_plots && world.has_steps)
+        begin_step();
+    else if (world.has_plots)
+        (minority() ? begin_missed_forget : begin_crash)();
     else if (!minority() || random_percent(10))
         begin_echo();
     else if (random_percent(20))

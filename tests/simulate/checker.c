@@ -338,6 +338,14 @@ void checker_loss(struct tenure *tenure, struct tick_story *tick)
         violate(VIOLATION_JOB_KILLED, "%s lost the lock while a majority answered", tenure->name);
 }
 
+void checker_renewal_refused(const struct tenure *tenure)
+{
+    /* Even a lone server that has crashed must take its holder back. */
+    if (world.server_count == 1 && !may_be_revoked(tenure) && !owner(tenure)->is_closing &&
+        !losses_may_have_displaced(tenure))
+        violate(VIOLATION_JOB_KILLED, "%s was refused within its lease", tenure->name);
+}
+
 static void set_free(struct tenure *tenure)
 {
     tenure->is_released = true;

@@ -111,6 +111,9 @@ void checker_job_end(struct tenure *tenure, enum outcome outcome);
 /* The holder was told that the lock is no longer its own. */
 void checker_loss(struct tenure *tenure, struct tick_story *tick);
 
+/* A server has refused a renewal that was in time. */
+void checker_renewal_refused(const struct tenure *tenure);
+
 /* `is_timely`: the confirmation came before the lease ran out. */
 void checker_release(struct tenure *tenure, bool is_timely);
 

@@ -21,7 +21,7 @@
 
 #define USAGE                                                                                      \
     "usage: simulate [--short] [--seed N] [--grants N] [--jobs N] [--find KIND]\n"                 \
-    "                [--among ambushes|missed-forgets|several-locks|one-server|steps]\n"           \
+    "                [--among ambushes|missed-forgets|crashes|several-locks|one-server|steps]\n"   \
     "       simulate --world SEED [--trace | --state]"
 
 enum {
@@ -38,12 +38,16 @@ enum selection {
     WITH_SEVERAL_LOCKS,
     WITH_ONE_SERVER,
     WITH_STEPS,
+    WITH_CRASHES,
     SELECTION_COUNT,
 };
 
 static const char *const selection_names[SELECTION_COUNT] = {
-    [WITH_AMBUSHES] = "ambushes",           [WITH_MISSED_FORGETS] = "missed-forgets",
-    [WITH_SEVERAL_LOCKS] = "several-locks", [WITH_STEPS] = "steps",
+    [WITH_AMBUSHES] = "ambushes",
+    [WITH_MISSED_FORGETS] = "missed-forgets",
+    [WITH_SEVERAL_LOCKS] = "several-locks",
+    [WITH_CRASHES] = "crashes",
+    [WITH_STEPS] = "steps",
     [WITH_ONE_SERVER] = "one-server",
 };
 
@@ -93,11 +97,13 @@ static void simulate(uint64_t seed, enum trace_level level)
 static bool is_selected(const struct options *options)
 {
     if (options->selection == WITH_AMBUSHES)
-        return world.has_ambushes && !world.has_missed_forgets;
+        return world.has_ambushes && !world.has_plots;
     if (options->selection == WITH_MISSED_FORGETS)
-        return world.has_missed_forgets;
+        return world.has_plots && !world.has_steps && world.server_count > 1;
+    if (options->selection == WITH_CRASHES)
+        return world.has_plots && !world.has_steps && world.server_count == 1;
     if (options->selection == WITH_STEPS)
-        return world.has_steps;
+        return world.has_plots && world.has_steps;
     if (options->selection == WITH_ONE_SERVER)
         return world.server_count == 1 && !world.is_brisk;
     if (options->selection == WITH_SEVERAL_LOCKS)

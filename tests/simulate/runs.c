@@ -162,6 +162,9 @@ static void watch_job(struct invocation *run)
     for (size_t i = 0; i < run->order.lock_count; i++)
         run->tenures[i]->lapses_at =
             process_true_time(run->process, lease_deadline(&run->locks[i].lease));
+    for (size_t i = 0; i < run->order.lock_count; i++)
+        if (run->locks[i].lease.is_lost && world.now < run->tenures[i]->lapses_at)
+            checker_renewal_refused(run->tenures[i]);
     if (!run->keeper.has_worked)
         return;
     const enum outcome outcome = supervisor_finish(&run->keeper.supervisor).outcome;

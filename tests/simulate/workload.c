@@ -133,7 +133,7 @@ static millis hold_ttl(void)
 }
 
 /* The script does not wait for it, so it may run beside other steps, and into the release. */
-static void start_step(const struct bearer *bearer)
+static void start_step(const struct bearer *bearer, bool is_long)
 {
     struct order order = {.node = random_below(NODES),
                           .locks = {bearer->tenure->lock},
@@ -141,7 +141,7 @@ static void start_step(const struct bearer *bearer)
                           .terms = process_terms(bearer->tenure->lock),
                           .hold = bearer->tenure,
                           .job_fails = random_percent(20)};
-    order.job_length = random_between(1, random_percent(40) ? 2 * world.ttl : 10);
+    order.job_length = is_long ? random_between(world.ttl, 2 * world.ttl) : random_between(1, 10);
     order.time_to_stop = random_percent(50) ? FOREVER : random_between(1, 100);
     order.terms.token = bearer->token;
     order.terms.is_step = true;
@@ -157,7 +157,7 @@ static void go_further(void *subject)
         return;
     }
     if (random_percent(mix.step_percent)) {
-        start_step(&script->bearer);
+        start_step(&script->bearer, random_percent(30));
         const millis longest = random_percent(40) ? 2 * world.ttl : 30;
         world_at(world.now + random_between(0, longest * MS), go_further, script);
         return;
@@ -344,8 +344,16 @@ void workload_do(enum deed deed)
         order.terms.ttl = MINUTE;
         break;
     case DEED_SHORTEN:
+    case DEED_RELEASE:
         if (abandoned.token)
-            changes_by_token(&abandoned, SECOND);
+            changes_by_token(&abandoned, deed == DEED_SHORTEN ? SECOND : 0);
+        return;
+    case DEED_LONG_STEP:
+        if (abandoned.token)
+            start_step(&abandoned, true);
+        return;
+    case DEED_REVOKE:
+        changes_revoke(order.node, 0);
         return;
     case DEED_FORGET:
         changes_forget(order.node, 0);
@@ -356,6 +364,24 @@ void workload_do(enum deed deed)
     case DEED_LOW_SEQUENCE:
         order.terms.sequence = next_sequence - 1;
         break;
+    case DEED_LONG_JOB:
+        order.job_length = 2 * world.ttl;
+        order.time_to_stop = FOREVER;
+        break;
+    case DEED_NEW_TICK:
+    case DEED_SAME_TICK:
+        if (deed == DEED_NEW_TICK) {
+            challenger = new_tick(0);
+            challenger.job_length = 10;
+            /* It is never judged, since further contenders may come. */
+            challenger.tick->contenders++;
+        }
+        challenger.tick->contenders++;
+        challenger.node = order.node;
+        order = challenger;
+        break;
+    case DEED_NOTHING:
+        return;
     case DEED_RUN:
         break;
     }

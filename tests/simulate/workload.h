@@ -26,6 +26,13 @@ enum deed {
     DEED_FORGET,
     DEED_HIGH_SEQUENCE,
     DEED_LOW_SEQUENCE,
+    DEED_LONG_JOB,
+    DEED_NEW_TICK,
+    DEED_SAME_TICK,
+    DEED_LONG_STEP, /* under the hold of DEED_ACQUIRE */
+    DEED_RELEASE,
+    DEED_REVOKE,
+    DEED_NOTHING,
 };
 
 /* For an ambush of several acts: does just this, and holds all other work back. */

@@ -130,8 +130,9 @@ void world_begin(uint64_t seed)
     world.has_only_leases = random_percent(world.server_count == 1 ? 30 : 10);
     world.is_brisk = random_percent(world.server_count == 1 ? 70 : 30);
     world.has_ambushes = !world.is_brisk && !world.has_only_leases && random_percent(40);
-    world.has_missed_forgets = world.has_ambushes && world.server_count > 1 && random_percent(15);
-    world.has_steps = !world.is_brisk && !world.has_only_leases && random_percent(35);
+    world.has_steps = !world.is_brisk && !world.has_only_leases && random_percent(30);
+    world.has_plots =
+        world.has_ambushes && random_percent(world.server_count == 1 || world.has_steps ? 70 : 15);
     world.lock_count = 1;
     if (!world.is_brisk && !world.has_ambushes && random_percent(25))
         world.lock_count = (size_t)random_between(2, MOST_LOCKS);

@@ -45,8 +45,8 @@ struct world {
     /* One run follows the other at once, and few of them race. Such a world reaches a long history
      * cheaply, and its faults nearly always strike in the middle of a request. */
     bool is_brisk;
-    bool has_ambushes;       /* see ambush.h */
-    bool has_missed_forgets; /* its ambushes are all of that kind */
+    bool has_ambushes; /* see ambush.h */
+    bool has_plots;    /* its ambushes have several acts: a missed --forget, a crash, or a step */
     bool has_steps;
     bool is_over;
 };
