@@ -10,6 +10,7 @@
 #include "schedule/tick.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 static char *parse_switch(const struct option_spec *spec, const char *text, int64_t *is_on)
@@ -59,8 +60,18 @@ static char *parse_number(const struct option_spec *spec, const char *text, int6
 
 static char *check_choice(const struct option_spec *spec, const char *text)
 {
-    return options_has_word(spec, text) ? NULL
-                                        : xformat("'%s' is not one of: %s", text, spec->words);
+    if (options_has_word(spec, text))
+        return NULL;
+    char *list = xstrdup("");
+    const char *word = spec->words;
+    for (const char *space; (space = strchr(word, ' ')); word = space + 1) {
+        char *longer = xformat("%s%s%.*s", list, *list ? ", " : "", (int)(space - word), word);
+        free(list);
+        list = longer;
+    }
+    char *complaint = xformat("'%s' is not %s or %s", text, list, word);
+    free(list);
+    return complaint;
 }
 
 static char *check_schedule(const char *text)
