@@ -81,7 +81,7 @@ static struct wait_limits limits_for(const struct applicant *applicant, struct c
         .wait = wait,
         .wait_for_retry = own->retries > 0 ? settings->standby : 0,
         .standby = is_extra ? 0 : settings->standby,
-        .after = settings->wait ? wait : tick_left,
+        .after = settings->wait || settings->values.of[OPT_WAIT].text ? wait : tick_left,
         .patience = patience_for(applicant, delay, tick_left),
         .yield = is_long_tick && !is_extra ? LONGEST_YIELD : 0,
         .outage = outage,

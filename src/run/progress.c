@@ -61,7 +61,7 @@ static void tell_of_restart(struct progress *progress, const struct lock *lock)
             duration_show(retry_in).text);
 }
 
-/* Cron mails what a scheduled job prints, so a call that was not asked to wait says little. */
+/* Cron mails what a scheduled job prints, so a tick tells of an outage only once. */
 static void tell_of_outage(struct progress *progress, const struct lock *lock, millis now)
 {
     const struct wait *wait = &lock->wait;
@@ -83,7 +83,7 @@ void progress_tell(struct progress *progress, const struct lock *lock, millis no
         message_step("another node has this tick; standing by");
     else if (verdict == VERDICT_YIELDING)
         message_step("the job last failed on this host; letting the others ask first");
-    else if (!verdict && !is_waiter)
+    else if (!verdict && (!is_waiter || progress->settings->terms.tick.period))
         tell_of_outage(progress, lock, now);
     else if ((verdict == VERDICT_BUSY || verdict == VERDICT_PAUSED || !verdict) && is_waiter &&
              now - lock->lease.asked_at >= FIRST_NOTICE)

@@ -7,6 +7,7 @@
 #   has_waiting NAME COUNT           a condition: so many calls wait or stand by
 #   assert_ran LINE...               ./runs has exactly these lines
 #   assert_ends STATUS LABEL...      each ends with that status, and has printed nothing
+#   with_speed N COMMAND...          all its clocks and sleeps go N times as fast
 #   "${JOB[@]}"                      appends HOST:ATTEMPT to ./runs; fails if ./HOST.broken exists
 
 # shellcheck disable=SC2016,SC2034 # The job's shell expands it, and the tests read it.
@@ -42,6 +43,11 @@ on() {
 spawn_on() {
     node_command "$@"
     spawn "${LABEL:-$1}" "${NODE_COMMAND[@]}"
+}
+
+with_speed() {
+    require_preload
+    faketime -f "+0 x$1" "${@:2}"
 }
 
 has_waiting() {

@@ -93,10 +93,16 @@ local function next_attempt_at(tick, winner)
     return (goes_last and after_others(tick, ready) or ready) - 1
 end
 
+-- With --retry, a caller stays for the result of the last attempt too, which may be given back.
+local function awaits_result(winner)
+    return request.standby_key and (request.retries or 0) > 0 and winner and not winner.revoked and
+               winner.expires >= clock.now
+end
+
 -- The latest attempt has ended badly, or may yet.
 local function follow(tick, vacancies)
     local winner = tick.status == 'running' and winner_of(tick)
-    if not has_attempts_left(tick, winner) then
+    if not has_attempts_left(tick, winner) and not awaits_result(winner) then
         return leave(tick)
     end
     local wait = next_attempt_at(tick, winner) - clock.now

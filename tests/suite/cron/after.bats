@@ -51,7 +51,7 @@ assert_chain() {
     spawn_on a "${DAILY[@]}" --after dump report "${JOB[@]}"
     wait_for has_waiting report 1
     redlock-run --release --token "$(redlock-run --acquire --ttl 1m dump)" dump
-    run on b "${DAILY[@]}" -w 0.1 --after dump other "${JOB[@]}"
+    run -0 on b "${DAILY[@]}" -w 0 --after dump other "${JOB[@]}"
     assert_ran
     redlock-run dump true
     assert_ends 0 a
@@ -127,6 +127,14 @@ assert_chain() {
     assert_status 0
     assert_one_line
     assert_ran a:1
+}
+
+@test "a job that is still unknown after a minute gets one line" {
+    spawn waiter with_speed 60 redlock-run --redis-timeout 1h -w 3m "${DAILY[@]}" --after dumb report true
+    await waiter
+    assert_status 0
+    assert_equal "${#lines[@]}" 2
+    assert_matches 'dumb, but Redis knows no job.*skipped this tick'
 }
 
 @test "--acquire waits for it too" {

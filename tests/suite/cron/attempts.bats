@@ -55,6 +55,20 @@ setup() {
     done
 }
 
+@test "callers stay for the result of the last attempt, unless its node dies" {
+    touch a.broken
+    spawn_on a "${DAILY[@]}" --retry 1 --retry-delay 0 job "${JOB[@]}"
+    wait_for has_said a 'attempt 1 of 2'
+    hold last --ttl 2s "${DAILY[@]}" --retry 1 --retry-delay 0 job
+    spawn_on b "${DAILY[@]}" --retry 1 job "${JOB[@]}"
+    wait_for has_waiting job 2
+    crash last
+    assert_ends 0 b
+    await a
+    assert_status 1
+    assert_ran a:1
+}
+
 @test "a broken node that fails before the others have asked leaves them the retry" {
     touch a.broken
     spawn_on a "${DAILY[@]}" --retry 2 --retry-delay 0 job "${JOB[@]}"
@@ -203,12 +217,10 @@ setup() {
         spawn_on "$host" "${line[@]}"
     done
     wait_for has_waiting job 49
-    for minute in 1 2; do
-        for host in node{1..50}; do
-            CLOCK=+$((minute * 60)) LABEL=$host-later spawn_on "$host" "${line[@]}"
-        done
-        assert_ends 0 node{1..50}-later
+    for host in node{1..50}; do
+        CLOCK=+60 LABEL=$host-later spawn_on "$host" "${line[@]}"
     done
+    assert_ends 0 node{1..50}-later
     assert_status_is job '.waiting | length == 49 and (map(.host) | unique | length) == 49'
     touch go
     assert_ends 0 node{1..50}

@@ -50,6 +50,19 @@ setup() {
     assert_equal "$(sort runs | xargs)" 'dead quorum stalled'
 }
 
+@test "it gives up after 15 minutes, or after a longer -w" {
+    servers kill "$PORT"
+    spawn usual with_speed 600 redlock-run "${DAILY[@]}" --report usual.json job true
+    spawn waiting with_speed 600 redlock-run "${DAILY[@]}" -w 20m --report waiting.json job true
+    for label in usual waiting; do
+        await "$label"
+        assert_status 69
+        assert_equal "${#lines[@]}" 2
+    done
+    assert_json usual.json '.waited_ms >= 900000'
+    assert_json waiting.json '.waited_ms >= 1200000'
+}
+
 @test "--redis-timeout, from any source, still ends the call, even with --retry" {
     servers kill "$PORT"
     run -69 timeout 20 redlock-run "${DAILY[@]}" --retry 2 --redis-timeout 0.2 job true

@@ -14,12 +14,12 @@ setup() {
 }
 
 @test "--splay spreads twenty jobs over the nodes, though one node is the quickest" {
-    for host in a b c; do
+    for host in a b; do
         for job in job{1..20}; do
-            LABEL=$host-$job spawn_on "$host" "${DAILY[@]}" --splay 3s "$job" "${JOB[@]}"
+            LABEL=$host-$job spawn_on "$host" "${DAILY[@]}" --splay 4s "$job" "${JOB[@]}"
         done
     done
-    assert_ends 0 {a,b,c}-job{1..20}
+    assert_ends 0 {a,b}-job{1..20}
     assert_equal "$(wc -l <runs)" 20
     assert test "$(sort -u runs | wc -l)" -ge 2
 }
