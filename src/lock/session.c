@@ -131,6 +131,17 @@ static bool is_about_lease(enum operation operation)
            operation == OPERATION_RELEASE;
 }
 
+/* Whether the link has been closed, and the request must be repeated on the next connection. */
+static bool must_ask_anew(struct link *link, enum operation operation, const struct reply *reply)
+{
+    if ((operation == OPERATION_ACQUIRE || operation == OPERATION_RELEASE) &&
+        link_leave_deserted(link, reply->is_deserted))
+        return true;
+    /* Asked again after a restart, the lease will be re-asserted. */
+    return reply->server && is_about_lease(operation) && link_notice_restart(link, reply->server) &&
+           reply->verdict == VERDICT_NO;
+}
+
 struct event session_decode(struct link *link, enum operation operation, struct response *response)
 {
     struct event event = {.tag = response->tag / OPERATION_COUNT,
@@ -152,12 +163,7 @@ struct event session_decode(struct link *link, enum operation operation, struct 
     if (event.reply.verdict == VERDICT_NEEDS_FACTS) {
         link_want_facts(link);
         event.fault.kind = FAULT_REROUTED;
-    } else if ((operation == OPERATION_ACQUIRE || operation == OPERATION_RELEASE) &&
-               link_leave_deserted(link, event.reply.is_deserted)) {
-        event.fault.kind = FAULT_REROUTED;
-    } else if (event.reply.server && is_about_lease(operation) &&
-               link_notice_restart(link, event.reply.server) && event.reply.verdict == VERDICT_NO) {
-        /* Asked again, the lease will be re-asserted. */
+    } else if (must_ask_anew(link, operation, &event.reply)) {
         event.fault.kind = FAULT_REROUTED;
     } else if (event.reply.verdict == VERDICT_NEWER_LAYOUT) {
         fault_set(&event.fault, FAULT_PERMANENT, "%s", NEWER_LAYOUT_TEXT);

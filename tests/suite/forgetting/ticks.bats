@@ -227,7 +227,8 @@ puts_back_all() {
     run on a redlock-run "${ONE_TICK[@]}" paused true
     # A program that is open for writing fails only in exec(), after the grant.
     cp /bin/true broken
-    run on a redlock-run "${ONE_TICK[@]}" broken ./broken 7>>broken
+    exec 7>>broken
+    run on a redlock-run "${ONE_TICK[@]}" broken ./broken
     assert_status 126
     flush_masters
     for name in busy paused broken; do

@@ -153,7 +153,8 @@ counts_as_down() {
     assert_refuses 69 --redis-timeout 2s
     assert_says '1 of 3 sentinels' '0 of 1 replicas' 'SENTINEL RESET'
     redis_at "${SENTINEL_PORTS[0]}" SENTINEL RESET main
-    assert_grants
+    # The refused run had only a moment to take back its grant, so its lock may still be held.
+    assert_grants --prefix other:
 }
 
 @test "one sentinel that knows no master does not make an outage of the others final" {
