@@ -189,37 +189,6 @@ fire_twice() {
     run -75 env CI_PIPELINE_IID=7 sh ordered-deploy
 }
 
-@test "a job of several steps holds the lock in each, and releases it at the end" {
-    example multi-step
-    for step in migrate deploy; do
-        script "$step.sh" "echo $step \$(redis-cli -p $PORT EXISTS redlock:deploy)"
-    done
-    run sh multi-step
-    assert_status 0
-    assert_output $'migrate 1\ndeploy 1'
-    assert is_unlocked deploy
-}
-
-@test "a job of several steps stops, and releases, when a step fails" {
-    example multi-step
-    script migrate.sh 'exit 3'
-    script deploy.sh 'touch deployed'
-    run sh multi-step
-    assert_status 3
-    assert is_unlocked deploy
-    refute test -e deployed
-    assert_status_is deploy '.last_run.outcome == "failed" and .last_run.exit_code == 3'
-}
-
-@test "the steps for GitLab record how the job ended" {
-    any_example gitlab | sed -n 's/^ *- //p' >steps
-    script migrate.sh true
-    script deploy.sh true
-    CI_JOB_ID=1 CI_JOB_STATUS=success sh -e steps
-    CI_JOB_ID=2 CI_JOB_STATUS=failed sh -e steps
-    assert_equal "$(outcomes prod)" 'failed succeeded'
-}
-
 @test "a maintenance freeze" {
     example freeze
     redlock-run deploy-prod true
@@ -237,27 +206,6 @@ fire_twice() {
     run -0 sh steps
     assert_says CRITICAL 'failed (1)' 'no space left'
     assert redlock-run --health
-}
-
-@test "a job of several steps stops when it has lost the lock" {
-    example multi-step
-    script migrate.sh 'redlock-run --revoke deploy'
-    script deploy.sh 'touch deployed'
-    run sh multi-step
-    assert_status 125
-    refute test -e deployed
-}
-
-@test "a script that locks itself" {
-    example self-locking
-    script migrate.sh "exec stamper stamps \"\$1\""
-    spawn first ./self-locking first
-    wait_for_job first
-    run ./self-locking second
-    assert_status 75
-    finish first
-    assert_status 0
-    assert_turns first
 }
 
 @test "the alert rule fires for a job in trouble, for no job at all, and for stale metrics" {

@@ -34,11 +34,12 @@ fire() {
     fire moved early
     assert prints 'early on unmoved' cat runs
 
-    on unmoved --acquire --ttl 1h deploy
+    token=$(on unmoved --acquire --ttl 1h deploy)
     run -75 on moved deploy true
-    on moved --acquire --ttl 1h migrate
-    wait_for prints 1 redis_at "${PORTS[0]}" EXISTS redlock:migrate
-    run -75 on unmoved migrate true
+    on unmoved --release --token "$token" deploy
+    on moved --acquire --ttl 1h deploy
+    wait_for prints 1 redis_at "${PORTS[0]}" EXISTS redlock:deploy
+    run -75 on unmoved deploy true
 }
 
 @test "another server takes over ticks, holds and pauses, and an unmoved node starts nothing" {
