@@ -12,7 +12,7 @@
 #include <sysexits.h>
 
 enum {
-    /* How many keys one SCAN examines. Redis takes about 10 ms for the most, and a million then
+    /* How many keys one SCAN examines. Redis takes about 20 ms for the most, and a million then
      * need under 70 round trips. Pages are smaller where their replies would be too large. */
     FIRST_PAGE = 2000,
     LARGEST_PAGE = 15000,

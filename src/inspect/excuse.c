@@ -17,14 +17,6 @@ struct visits {
     size_t count;
 };
 
-static bool has_waiter(const struct view *view, int64_t tick, bool is_standby)
-{
-    for (size_t i = 0; i < view->waiting.count; i++)
-        if (view->waiting.all[i].run.tick == tick && view->waiting.all[i].is_standby == is_standby)
-            return true;
-    return false;
-}
-
 static bool has_just_succeeded(const struct view *view)
 {
     const struct record *last = runs_last_to_end(view);
@@ -37,8 +29,11 @@ static bool is_at_work(const struct view *view)
     for (size_t i = 0; i < view->holders.count; i++)
         if (runs_is_running(&view->holders.all[i]))
             return true;
-    const struct record *last = runs_last_to_end(view);
-    return runs_has_failed(last) && has_waiter(view, last->run.tick, true);
+    /* Between attempts, somebody stands by for the next. */
+    for (size_t i = 0; i < view->waiting.count; i++)
+        if (view->waiting.all[i].is_standby)
+            return runs_has_failed(runs_last_to_end(view));
+    return false;
 }
 
 /* It goes no deeper than there are views. NOLINTNEXTLINE(misc-no-recursion) */
@@ -52,7 +47,7 @@ static bool is_excused(const struct view *view, struct visits *visits)
     visits->all[own] = (struct visit){view, false};
 
     const struct view_asks *asks = &view->asks;
-    const bool still_waits = has_waiter(view, asks->tick, false);
+    const bool still_waits = view_has_waiter(view, asks->tick);
     for (size_t i = 0; i < asks->awaited_count; i++) {
         const struct view *other = asks->awaited[i].view;
         if (!other)

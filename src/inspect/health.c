@@ -124,10 +124,17 @@ static millis asked_until(const struct facts *facts)
     return until;
 }
 
+/* One call may give up while others still wait for the same tick. */
 static bool has_given_up(const struct facts *facts)
 {
     const struct view_asks *asks = &facts->view->asks;
-    return asks->given_up_ago != ABSENT && asks->given_up_ago <= facts->start.age;
+    return asks->given_up_ago != ABSENT && asks->given_up_ago <= facts->start.age &&
+           !view_has_waiter(facts->view, asks->given_up_tick);
+}
+
+static bool is_owed(const struct facts *facts, millis due)
+{
+    return due > facts->covered_until && end_of_pause(facts, due) == ABSENT;
 }
 
 /* Whether a due run has not started in time. The refused tick is owed too, even if it is from
@@ -136,11 +143,11 @@ static bool owes_due_run(const struct facts *facts)
 {
     const millis refused = refused_due(facts);
     millis owed = unpaused_due_after(facts, facts->covered_until);
-    if (refused > facts->covered_until && end_of_pause(facts, refused) == ABSENT) {
-        if (has_given_up(facts))
-            return true;
+    if (is_owed(facts, refused))
         owed = millis_min(owed, refused);
-    }
+    if (refused != ABSENT && has_given_up(facts) &&
+        is_owed(facts, time_of_tick(facts->view->asks.given_up_tick, refused)))
+        return true;
     return is_overdue(facts, owed) && !(owed == refused && excuse_holds(facts->view));
 }
 
@@ -179,7 +186,7 @@ static struct facts gather(const struct view *view, millis now, millis grace)
 {
     struct facts facts = {
         .view = view, .now = now, .grace = grace, .start = runs_latest_start(view)};
-    facts.covered_until = time_of(facts.start, now);
+    facts.covered_until = millis_max(time_of(facts.start, now), view->schedule.started_due);
     const struct record *call = view->unstartable.count ? view->unstartable.all : NULL;
     if (call && call->age < facts.start.age &&
         !(facts.start.run && facts.start.run->tick == call->run.tick)) {

@@ -54,8 +54,9 @@ static struct phrase explain_failure(const struct record *record)
     if (record->run.outcome != OUTCOME_NOT_STARTED)
         return phrase_run(record);
     struct phrase phrase = phrase_outcome(record);
-    PHRASE_ADD(phrase, ", %s ago on %s: cannot execute %s", duration_show_roughly(record->age).text,
-               phrase_or_dash(record->origin.host), phrase_or_dash(record->origin.program));
+    PHRASE_ADD(phrase, ", %s ago on %s: could not start %s",
+               duration_show_roughly(record->age).text, phrase_or_dash(record->origin.host),
+               phrase_or_dash(record->origin.program));
     return phrase;
 }
 

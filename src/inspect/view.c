@@ -114,7 +114,8 @@ static struct view_asks asks_of(const struct inspect_reply *report)
                              .due = report->unrun_due,
                              .splay = millis_max(report->unrun_splay, 0),
                              .first_ago = report->unrun_for,
-                             .given_up_ago = report->given_up_ago};
+                             .given_up_ago = report->given_up_ago,
+                             .given_up_tick = report->given_up_tick};
     for (char *rest = report->awaited; rest;) {
         asks.awaited = xgrow(asks.awaited, asks.awaited_count, sizeof *asks.awaited);
         asks.awaited[asks.awaited_count++] = (struct awaited){.name = xstrdup(strsep(&rest, "\n"))};
@@ -148,6 +149,7 @@ static void take_report(struct view *view, const struct inspect_reply *report)
                      .last_due = report->last_due,
                      .next_due = report->next_due,
                      .paused_due = report->paused_due,
+                     .started_due = report->started_due,
                      .splay = millis_max(report->splay, 0)},
         .skipped_ticks = millis_max(report->skipped_ticks, 0),
     };
@@ -180,7 +182,8 @@ void view_fill(struct view *view, struct inspect_reply report)
 
 void views_link(struct view *views, size_t count)
 {
-    for (struct view *view = views; view < views + count; view++) {
+    for (size_t own = 0; own < count; own++) {
+        struct view *view = &views[own];
         for (size_t i = 0; i < view->asks.awaited_count; i++) {
             struct awaited *awaited = &view->asks.awaited[i];
             awaited->view = NULL;
@@ -203,6 +206,14 @@ bool view_due_around(const struct view *view, millis unix_time, struct due_times
     if (!*schedule.zone && stored->zone && zone_is_rule(stored->zone))
         format_into(schedule.zone, sizeof schedule.zone, "%s", stored->zone);
     return due_around(&schedule, unix_time, times);
+}
+
+bool view_has_waiter(const struct view *view, int64_t tick)
+{
+    for (size_t i = 0; i < view->waiting.count; i++)
+        if (view->waiting.all[i].run.tick == tick && !view->waiting.all[i].is_standby)
+            return true;
+    return false;
 }
 
 const struct holder *view_pause(const struct view *view)

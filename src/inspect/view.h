@@ -11,10 +11,11 @@
 struct view_schedule {
     char *expression; /* NULL if there was none */
     char *zone;
-    millis first_due;  /* health watches no earlier due time */
-    millis last_due;   /* the latest that a node has asked for; ABSENT from release 1.1.0 */
-    millis next_due;   /* the one after that */
-    millis paused_due; /* `last_due` if a pause has skipped it, or else ABSENT */
+    millis first_due;   /* health watches no earlier due time */
+    millis last_due;    /* the latest that a node has asked for; ABSENT from release 1.1.0 */
+    millis next_due;    /* the one after that */
+    millis paused_due;  /* `last_due` if a pause has skipped it, or else ABSENT */
+    millis started_due; /* one that has started, though the history may lack it; or ABSENT */
     millis splay;
 };
 
@@ -32,6 +33,7 @@ struct view_asks {
     millis splay;
     millis first_ago;
     millis given_up_ago; /* ABSENT if none has given up */
+    int64_t given_up_tick;
     struct awaited *awaited;
     size_t awaited_count;
 };
@@ -77,6 +79,9 @@ void views_link(struct view *views, size_t count);
 /* The due times of the stored schedule around `unix_time`. False if there is none, or this machine
  * cannot read it, as without the zone that it names. */
 bool view_due_around(const struct view *view, millis unix_time, struct due_times *times);
+
+/* Whether a call is waiting for that tick to start, and not just standing by. */
+bool view_has_waiter(const struct view *view, int64_t tick);
 
 /* NULL if there is none. */
 const struct record *view_last_run(const struct view *view);

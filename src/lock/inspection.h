@@ -49,6 +49,7 @@ struct inspect_reply {
     millis last_due;
     millis next_due;
     millis paused_due;
+    millis started_due;
     millis splay;
     millis schedule_age;
     struct conflict conflict;
@@ -57,7 +58,8 @@ struct inspect_reply {
     millis unrun_splay;
     millis unrun_for;    /* since the first such request after a grant */
     millis given_up_ago; /* since the last that was skipped, or gave up */
-    char *awaited;       /* the jobs of --after that this tick waits for, one a line */
+    int64_t given_up_tick;
+    char *awaited; /* the jobs of --after that this tick waits for, one a line */
     int64_t skipped_ticks;
     char *sure_for; /* in a quorum: the lifetime of the server in which it was last repaired */
     int64_t over;   /* in a quorum: all holders with a lower fence have ended */

@@ -27,9 +27,10 @@ static struct view nightly(millis now)
     static char zone[] = "UTC0";
     records[0] = run_at(NIGHT(1), OUTCOME_SUCCEEDED, now);
     records[0].run.tick = NIGHT(1) / MINUTE;
-    return (struct view){.has_ticks = true,
-                         .landmarks = {records, 1},
-                         .schedule = {expression, zone, NIGHT(1), NIGHT(1), NIGHT(2), ABSENT, 0}};
+    return (struct view){
+        .has_ticks = true,
+        .landmarks = {records, 1},
+        .schedule = {expression, zone, NIGHT(1), NIGHT(1), NIGHT(2), ABSENT, ABSENT, 0}};
 }
 
 static void add_run(struct view *view, struct record record)
@@ -54,7 +55,8 @@ static struct view_asks asks_for(int64_t tick, millis first_ago, millis given_up
                               .tick = tick,
                               .due = ABSENT,
                               .first_ago = first_ago,
-                              .given_up_ago = given_up_ago};
+                              .given_up_ago = given_up_ago,
+                              .given_up_tick = tick};
 }
 
 static enum health_state state_of(const struct view *view, millis now)

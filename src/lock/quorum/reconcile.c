@@ -130,6 +130,7 @@ static void add_schedule(struct inspect_reply *merged, struct inspect_reply *rep
     if (is_same)
         merged->first_due = millis_min(merged->first_due, report->first_due);
     merged->paused_due = millis_max(merged->paused_due, report->paused_due);
+    merged->started_due = millis_max(merged->started_due, report->started_due);
     if (merged->schedule && merged->schedule_age <= report->schedule_age)
         return;
     swap_texts(&merged->schedule, &report->schedule);
@@ -153,6 +154,7 @@ static void add_asks(struct inspect_reply *merged, struct inspect_reply *report)
         swap_texts(&merged->awaited, &report->awaited);
     }
     merged->unrun_for = younger(merged->unrun_for, report->unrun_for);
+    merged->given_up_tick = millis_max(merged->given_up_tick, report->given_up_tick);
     merged->given_up_ago = younger(merged->given_up_ago, report->given_up_ago);
 }
 
@@ -206,7 +208,8 @@ static bool has_waiter(const struct waiters *waiters, const char *id)
 
 static void add_waiters(struct inspect_reply *merged, struct waiters *waiters)
 {
-    for (struct waiter *waiter = waiters->all; waiter < waiters->all + waiters->count; waiter++) {
+    for (size_t i = 0; i < waiters->count; i++) {
+        struct waiter *waiter = &waiters->all[i];
         if (has_waiter(&merged->waiting, waiter->id))
             continue;
         merged->waiters += !waiter->is_standby;
@@ -230,7 +233,8 @@ static bool has_ended(const struct inspect_reply *merged, const struct holder *h
 
 static void add_holders(struct inspect_reply *merged, struct holders *holders)
 {
-    for (struct holder *holder = holders->all; holder < holders->all + holders->count; holder++) {
+    for (size_t i = 0; i < holders->count; i++) {
+        struct holder *holder = &holders->all[i];
         if (has_ended(merged, holder))
             continue;
         holders_add(&merged->holders, *holder);
@@ -291,6 +295,7 @@ struct inspect_reply quorum_reconcile(const struct client *client, const struct 
     const struct readers readers = readers_of(client, reports);
     struct inspect_reply merged = {.sequence = ABSENT,
                                    .paused_due = ABSENT,
+                                   .started_due = ABSENT,
                                    .unrun_tick = ABSENT,
                                    .unrun_due = ABSENT,
                                    .unrun_for = ABSENT,

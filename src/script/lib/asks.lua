@@ -11,10 +11,6 @@ local asks = {}
 
 local MINUTE = 60000
 
-local function is_same(stored, expression, zone)
-    return stored and stored.expression == expression and stored.zone == zone
-end
-
 -- Returns `stored`, unless it is from before a --forget that reached this server late.
 function asks.unless_forgotten(stored)
     local version = state.number('forgotten')
@@ -24,13 +20,14 @@ end
 
 -- Whether the caller brings the stored due times, even if its zone or its spelling differs.
 local function continues(stored)
-    return is_same(stored, request.schedule, request.zone) or
+    return stored.expression == request.schedule and stored.zone == request.zone or
                stored.due == request.due and stored.next_due == request.next_due or
                stored.expression == request.schedule and stored.next_due == request.due
 end
 
 -- `first_due` is the first due time that health watches. Asking never moves it on. `due` and
--- `next_due` are those of the latest tick that was asked for.
+-- `next_due` are those of the latest tick that was asked for. `started_due` is that of a tick which
+-- has started, though the history may lack it.
 function asks.note_schedule()
     local stored = asks.unless_forgotten(state.peek('schedule'))
     local kept = stored and continues(stored) and stored or {next_due = 0, at = 0}
@@ -41,10 +38,10 @@ function asks.note_schedule()
     end
     local first_due = kept.first_due or kept == stored and math.min(kept.next_due, request.due) or
                           request.due
-    local tick = ticks.of(caller)
+    -- After a --forget, only the tick itself shows that it has run.
+    local tick, started_due = ticks.of(caller), stored and tonumber(stored.started_due)
     if first_due == request.due and tick and tick.attempt > 0 and tick.status ~= 'running' then
-        -- The tick has run, but after a --forget the history does not show that.
-        first_due = request.next_due
+        started_due = math.max(started_due or 0, request.due)
     end
     local splay = math.max(request.splay or 0,
                            kept.next_due >= request.next_due and tonumber(kept.splay) or 0)
@@ -53,23 +50,25 @@ function asks.note_schedule()
         at = math.max(began, math.min(kept.at, clock.now)), splay = splay > 0 and splay or nil,
         due = kept.next_due <= request.next_due and request.due or kept.due,
         next_due = math.max(kept.next_due, request.next_due),
-        forgotten = state.text('forgotten') or nil,
+        started_due = started_due, forgotten = state.text('forgotten') or nil,
     })
-end
-
--- For the schedule of a memento, whose tick has started. A stored schedule is never replaced.
-function asks.restore_schedule(remembered)
-    local schedule = asks.unless_forgotten(state.peek('schedule')) or remembered
-    if is_same(schedule, remembered.expression, remembered.zone) then
-        schedule.first_due = math.max(schedule.first_due or 0, remembered.next_due)
-        schedule.forgotten = state.text('forgotten') or nil
-        state.set('schedule', schedule)
-    end
 end
 
 -- The tick of a due time, if it is on record.
 function asks.tick_of(due)
     return state.get(('tick:%d:%d'):format(MINUTE, due / MINUTE))
+end
+
+-- For the schedule of a memento, once its tick is back. A stored schedule is never replaced.
+function asks.restore_schedule(remembered)
+    local schedule = asks.unless_forgotten(state.peek('schedule')) or remembered
+    -- The last tick that was asked for may be a later one than the memento's, which never ran.
+    local due = tonumber(remembered.due)
+    if due and (asks.tick_of(due) or {}).is_started then
+        schedule.started_due = math.max(tonumber(schedule.started_due) or 0, due)
+    end
+    schedule.forgotten = state.text('forgotten') or nil
+    state.set('schedule', schedule)
 end
 
 local function is_unstarted()
@@ -87,10 +86,15 @@ function asks.note_unrun(has_given_up, after)
         unrun = {fence = fence, since = clock.now}
     end
     local due = caller.tick_field:find('tick:' .. MINUTE .. ':', 1, true) and caller.tick * MINUTE
-    if not (due and due < (tonumber(unrun.due) or 0)) then
+    -- A caller that withdraws does not say what the others wait for.
+    local has_no_news = request.is_final and unrun.tick == caller.tick
+    if not (has_no_news or due and due < (tonumber(unrun.due) or 0)) then
         unrun.tick, unrun.due, unrun.after, unrun.splay = caller.tick, due, after, request.splay
     end
-    unrun.given_up_at = has_given_up and clock.now or unrun.given_up_at
+    if has_given_up then
+        unrun.given_up_at = clock.now
+        unrun.given_up_tick = math.max(due and tonumber(unrun.given_up_tick) or 0, caller.tick)
+    end
     state.set('unrun', unrun)
 end
 

@@ -91,7 +91,7 @@ local function report_schedule(schedule)
     reply.schedule, reply.zone, reply.splay = schedule.expression, schedule.zone, schedule.splay
     reply.first_due = schedule.first_due or schedule.next_due
     reply.last_due, reply.next_due = tonumber(schedule.due), schedule.next_due
-    reply.schedule_age = age_of(schedule.at)
+    reply.started_due, reply.schedule_age = schedule.started_due, age_of(schedule.at)
     reply.conflict = conflicts.find(math.huge)
     local tick = reply.last_due and asks.tick_of(reply.last_due)
     reply.paused_due = tick and ticks.state(tick) == 'paused' and reply.last_due
@@ -104,6 +104,7 @@ local function report_asks()
     end
     reply.unrun_tick, reply.unrun_due, reply.unrun_splay = unrun.tick, unrun.due, unrun.splay
     reply.unrun_for, reply.given_up_ago = age_of(unrun.since), age_of(unrun.given_up_at)
+    reply.given_up_tick = unrun.given_up_at and (unrun.given_up_tick or unrun.tick)
     reply.awaited = unrun.after
     reply.unstartable = {}
     add(reply.unstartable, state.get('unstartable'))

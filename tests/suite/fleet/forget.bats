@@ -59,6 +59,8 @@ set_state() {
     without "$A" redlock-run --sequence 99 --cron job true
     without "$C" redlock-run --forget job
     run -1 without "$A" redlock-run --sequence 10 "${ONE_TICK[@]}" job false
+    # That run may have repaired C, which must stay unaware for this test.
+    redis_at "$C" HDEL "$(state_key job)" forgotten
     without "$B" assert_health job failed
     assert_output_is '.[0].sequence == 10'
     without "$B" assert_history_is job 'map(.sequence) == [10]'

@@ -60,7 +60,25 @@ follow() {
         wait_for status_is dump 'any(.waiting[]; .standby)'
         follow report --after dump
         assert_health report ok
+        run -1 redlock-run dump false
+        assert_health report ok
         crash dump
+        wait_for health_is report skipped
+    done
+}
+
+@test "one call that gives up does not end the excuse of the others" {
+    for topology in single quorum; do
+        use "$topology"
+        redlock-run --pause dump
+        follow report --after dump
+        spawn leaver redlock-run "${YEARLY[@]}" --after dump report true
+        wait_for status_is report '.waiting | length == 2'
+        signal leaver TERM
+        await leaver
+        assert_health report ok
+        signal report TERM
+        await report
         wait_for health_is report skipped
     done
 }

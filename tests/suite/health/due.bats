@@ -136,7 +136,7 @@ load ../../support/fleet
         run -127 node --cron other ./missing
         travel_to '2030-03-01 09:00'
         run -2 node --health
-        assert_says '2 failed' 'not-started (126)' 'cannot execute'
+        assert_says '2 failed' 'not-started (126)' 'could not start'
         run -0 node --list
         assert_matches $'backup[^\n]*failed'
         travel_to '2030-03-02 09:00'
@@ -159,6 +159,19 @@ load ../../support/fleet
     done
 }
 
+@test "a tick that was given up behind a rerun by hand is not held against the next" {
+    use_with_clocks single
+    night 01 true
+    travel_to '2030-03-03 02:50'
+    node --acquire --ttl 9d --cron backup
+    node -q "${NIGHTLY[@]}" backup true
+    travel_to '2030-03-03 03:00:05'
+    spawn next node -w forever "${NIGHTLY[@]}" backup true
+    wait_for status_is backup '.waiters == 1'
+    assert_health backup ok
+    assert_health backup skipped --grace 0
+}
+
 @test "where runs overlap, the last to start covers the schedule, and the last to end can fail" {
     for topology in single quorum; do
         use_with_clocks "$topology"
@@ -175,6 +188,22 @@ load ../../support/fleet
         assert_output_is '.[0].next_due == "2030-03-03T03:00:00Z"'
         assert_output_is '.[0].health == "failed"'
     done
+}
+
+@test "a node's memory brings back the run that started, and not the tick that it kept out" {
+    use_with_clocks single
+    travel_to '2030-03-01 03:00:05'
+    spawn long node --ttl 9d --schedule '0 * * * *' backup stamper stamps long
+    wait_for_job long
+    travel_to '2030-03-01 04:00:05'
+    node -q --state-dir none --schedule '0 * * * *' backup true
+    finish long
+    node --cron other true
+    redis FLUSHALL
+    travel_to '2030-03-01 04:30'
+    node --cron other true
+    assert_health backup missed
+    assert_output_is '.[0].next_due == "2030-03-01T04:00:00Z"'
 }
 
 @test "a hundred holds do not hide the last run" {
