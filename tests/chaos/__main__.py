@@ -37,8 +37,23 @@ def parse_arguments():
                       help="require the checker to catch copies of the product that lack a safeguard")
     parser.add_argument("--seed", type=int, metavar="N", help="default: a random one")
     parser.add_argument("--topology", choices=TOPOLOGIES, help="default: each in turn")
+    parser.add_argument("--seconds", type=int, metavar="N",
+                        help=f"contend for so long on each topology; default: until {FULL.grants} "
+                        f"grants and {FULL.faults} faults")
+    parser.add_argument("--nodes", type=int, choices=range(4, 101), default=FULL.nodes, metavar="N",
+                        help="4 to 100; default: %(default)s")
+    parser.add_argument("--server-faults", default="", metavar="TEXT",
+                        help="of the servers' faults, only those with TEXT in their name")
     parser.add_argument("--keep", action="store_true", help="keep the logs of a good run too")
     return parser.parse_args()
+
+
+def choose_goal(arguments):
+    goal = mutants.ROUND if arguments.mutants else SHORT if arguments.short else FULL
+    if arguments.seconds:
+        goal = Goal(grants=1, faults=1, least_seconds=arguments.seconds,
+                    within_seconds=arguments.seconds)
+    return goal._replace(nodes=arguments.nodes, server_faults=arguments.server_faults)
 
 
 def keeps_promises(folder, topologies, seed, goal):
@@ -65,7 +80,7 @@ def main():
     for program in jobs if arguments.mutants else [*jobs, BINARY]:
         if not os.access(program, os.X_OK):
             sys.exit(f"{program} has not been built; use `make chaos`")
-    seed = arguments.seed
+    seed, goal = arguments.seed, choose_goal(arguments)
     if seed is None:
         seed = SHORT_SEED if arguments.short else random.randrange(1_000_000)
     # The servers have sessions of their own, and stay unless we clean up.
@@ -78,10 +93,10 @@ def main():
     began, has_passed = time.monotonic(), False
     try:
         if arguments.mutants:
-            has_passed = mutants.are_all_caught(folder, arguments.topology or "single", seed)
+            has_passed = mutants.are_all_caught(folder, arguments.topology or "single", seed, goal)
         else:
             topologies = [arguments.topology] if arguments.topology else TOPOLOGIES
-            has_passed = keeps_promises(folder, topologies, seed, SHORT if arguments.short else FULL)
+            has_passed = keeps_promises(folder, topologies, seed, goal)
     except KeyboardInterrupt:
         print("interrupted")
     finally:

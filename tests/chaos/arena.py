@@ -1,4 +1,4 @@
-"""One round: twenty nodes contend on one topology, under faults, and leave a folder of logs."""
+"""One round: the nodes contend on one topology, under faults, and leave a folder of logs."""
 
 import contextlib
 import itertools
@@ -10,6 +10,7 @@ from concurrent import futures
 from random import Random
 
 import faults
+import losses
 import processes
 import workload
 from clocks import Clock, SkewedClock
@@ -19,10 +20,9 @@ from network import Rack
 from nodes import Node
 from topologies import TOPOLOGIES
 
-NODES = 20
 RACKS = 4
 # The other nodes reach the servers directly: they spare the proxies, and are the quickest rivals.
-NODES_IN_RACKS = 12
+SHARE_IN_RACKS = 0.6
 # Of the first few nodes, in seconds. Close enough for them to meet the others at the same ticks.
 SKEWS = [2, 0, -1, -4, -9]
 # Longer than any run of the workload can take, in seconds.
@@ -30,11 +30,12 @@ LONGEST_RUN = 30
 # What the product allows itself for killing a job, in milliseconds.
 SHORTEST_STALL = workload.TTL // 10
 
-Goal = namedtuple("Goal", "grants faults within_seconds")
+Goal = namedtuple("Goal", "grants faults within_seconds least_seconds nodes server_faults",
+                  defaults=[0, 20, ""])
 
 
 class Arena:
-    def __init__(self, binary, folder, seed, topology, racks):
+    def __init__(self, binary, folder, seed, topology, racks, node_count):
         self.binary = binary
         self.folder = folder
         self.seed = seed
@@ -44,16 +45,25 @@ class Arena:
         self.is_over = threading.Event()
         self.unharmed = {}  # run ids, by the front's pid
         self.skewed = [SkewedClock(folder / f"clock-{number}", skew)
-                       for number, skew in enumerate(SKEWS)]
-        clocks = self.skewed + [Clock()] * (NODES - len(SKEWS))
-        self.nodes = [Node(self, number, racks[number % RACKS] if number < NODES_IN_RACKS else None,
-                           clock) for number, clock in enumerate(clocks)]
+                       for number, skew in enumerate(SKEWS[:node_count // 4])]
+        self.nodes = [self.make_node(number, node_count) for number in range(node_count)]
+
+    def make_node(self, number, count):
+        rack = self.racks[number % RACKS] if number < count * SHARE_IN_RACKS else None
+        clock = self.skewed[number] if number < len(self.skewed) else Clock()
+        # One node in five has no home, and so no memory.
+        home = self.folder / f"home-{number}" if number % 5 != 1 else None
+        if home:
+            home.mkdir(mode=0o700)
+        return Node(self, number, rack, clock, home)
 
     def goes_on_after(self, seconds):
         return not self.is_over.wait(seconds)
 
     def inject(self, random, kinds, pauses):
         """One fault at a time, and each kind in turn, so that a short round sees many."""
+        if not kinds:
+            raise ValueError("this topology has no such fault")
         for kind in itertools.cycle(random.sample(list(kinds), len(kinds))):
             if not self.goes_on_after(random.uniform(*pauses)):
                 return
@@ -74,16 +84,20 @@ class Arena:
             before = after
 
     def node_tasks(self):
-        brisk, lasting, ticking = ([lock for lock in locks if lock in self.topology.locks] for locks
-                                   in (workload.BRISK, workload.LASTING + workload.HOLDS,
-                                       workload.TICKING))
-        for node in self.nodes:
-            yield node.contend, brisk, 0.8
-            yield node.contend, lasting, 6
-            yield node.follow_crontab, ticking
+        def usable(locks):
+            return [lock for lock in locks if lock in self.topology.locks]
 
-    def fault_tasks(self):
-        yield self.inject, self.topology.faults(self.racks), (3, 8)
+        for node in self.nodes:
+            yield node.contend, usable(workload.BRISK + workload.PAUSED), 0.8
+            yield node.contend, usable(workload.LASTING + workload.BARE_HOLDS), 6
+            yield node.contend, usable(workload.HOLDS + workload.HOLDS_RIVALS), 10
+            yield node.contend, usable(workload.LONG_TICKS), 4
+            yield node.follow_crontab, usable(workload.TICKING)
+        yield self.nodes[0].keep_pausing, workload.PAUSED[0]
+
+    def fault_tasks(self, wanted):
+        of_servers = {**self.topology.faults(self.racks), **losses.of_data(self.topology)}
+        yield self.inject, {kind: of_servers[kind] for kind in of_servers if wanted in kind}, (3, 8)
         yield self.inject, faults.of_clocks(self.skewed), (2, 10)
         for _ in range(2):
             yield self.inject, faults.of_processes(self), (1, 4)
@@ -95,8 +109,7 @@ class Arena:
                 for number, (function, *rest) in enumerate(tasks)]
 
     def own_pids(self):
-        group = self.topology.group
-        return {part.pid for part in [*group.servers, *group.sentinels, *self.racks]}
+        return self.topology.pids() | {rack.pid for rack in self.racks}
 
     def end_leftover_processes(self):
         for process in processes.descendants(self.own_pids()):
@@ -111,20 +124,23 @@ class Arena:
 
     def try_out(self, lock):
         """With the faults over, it must expire, be granted again, and go with its release."""
-        self.await_unlocked(lock, (lock.ttl + workload.TTL) / 1000, "the last run")
+        ttl = max(other.ttl for other in workload.ALL if other.name == lock.name)
+        self.await_unlocked(lock, (ttl + workload.TTL) / 1000, "the last run")
         # The long lease tells a release from an expiry.
-        patient = lock._replace(options=["--wait", "10s", "--ttl", "1m", "--min-uptime", "0"])
+        patient = lock._replace(ttl=60_000, retries=0,
+                                options=["--wait", "10s", "--min-uptime", "0"])
         if status := self.nodes[-1].run(patient, 1):
             self.journal.write(Leftover("lock", f"{lock.name} cannot be had: status {status}"))
         self.await_unlocked(lock, 5, "its release")
 
     def contend(self, pool, goal):
         contenders = self.start(pool, self.node_tasks())
-        injectors = self.start(pool, self.fault_tasks())
-        deadline = time.monotonic() + goal.within_seconds
+        injectors = self.start(pool, self.fault_tasks(goal.server_faults))
+        began = time.monotonic()
         try:
-            while ((self.journal.successes < goal.grants or self.journal.faults < goal.faults)
-                   and time.monotonic() < deadline
+            while ((self.journal.successes < goal.grants or self.journal.faults < goal.faults
+                    or time.monotonic() - began < goal.least_seconds)
+                   and time.monotonic() - began < goal.within_seconds
                    and not any(task.done() for task in contenders + injectors)):
                 time.sleep(0.2)
         finally:
@@ -137,7 +153,7 @@ class Arena:
 
     def play(self, goal):
         is_done = threading.Event()
-        with futures.ThreadPoolExecutor(max_workers=5 * NODES) as pool:
+        with futures.ThreadPoolExecutor(max_workers=5 * len(self.nodes) + len(workload.ALL)) as pool:
             pool.submit(self.watch_for_stalls, is_done)
             try:
                 self.contend(pool, goal)
@@ -163,10 +179,11 @@ def play_round(binary, folder, topology_name, seed, goal):
         servers = stack.enter_context(Servers(folder / "servers"))
         stack.callback(keep_server_logs, servers, folder)
         topology = TOPOLOGIES[topology_name](servers, workload.ALL)
-        racks = [stack.enter_context(contextlib.closing(Rack(number, topology.group)))
+        stack.callback(topology.close)
+        racks = [stack.enter_context(contextlib.closing(Rack(number, topology)))
                  for number in range(RACKS)]
-        arena = Arena(binary, folder, seed, topology, racks)
-        arena.journal.write(Setup(topology_name, seed, workload.TTL, topology.voters,
+        arena = Arena(binary, folder, seed, topology, racks, goal.nodes)
+        arena.journal.write(Setup(topology_name, seed, topology.voters,
                                   {lock.name: lock.limit for lock in topology.locks},
-                                  [lock.name for lock in workload.HOLDS]))
+                                  [lock.name for lock in workload.BARE_HOLDS]))
         arena.play(goal)

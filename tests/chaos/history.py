@@ -7,12 +7,13 @@ import journal
 from kit import overlaps
 
 
-@dataclass
+@dataclass(eq=False)
 class Job:
     run: journal.Run
     slot: int
     fence: int
     tick: int
+    attempt: int
     began: int
     ended: int
     longest_pause: int = 0  # between two stamps
@@ -31,34 +32,38 @@ class History:
         self.setup, = entries[journal.Setup]
         self.runs = {run.id: run for run in entries[journal.Run]}
         self.faults = [fault for fault in entries[journal.Fault] if fault.struck]
+        self.orders = entries[journal.Order]
         self.stalls = entries[journal.Stall]
         self.leftovers = entries[journal.Leftover]
         self.signals = {fault.run: fault for fault in self.faults if fault.run}
-        self.jobs = {}  # by run id; those of one lock in the order of their first stamps
-        self.turns = defaultdict(list)  # run ids in the order they stamped, by file and slot
+        self.by_label = {}
+        self.turns = defaultdict(list)  # labels in the order they stamped, by file and slot
         for path in sorted(folder.glob("*.stamps")):
             with open(path) as stamps:
                 for line in stamps:
                     self.add_stamp(path.stem, *line.split())
+        # Those of one lock are in the order of their first stamps. With --retry, a run has several.
+        self.jobs = list(self.by_label.values())
+        self.started = {job.run.id for job in self.jobs}
 
     def add_stamp(self, file, label, _role, _pid, time):
-        run_id, slot, fence, tick = label.split(",")
-        if run_id not in self.jobs:
-            self.jobs[run_id] = Job(self.runs[run_id], int(slot), int(fence),
-                                    int(tick) if tick else None, int(time), int(time))
-        job = self.jobs[run_id]
+        if label not in self.by_label:
+            run_id, *numbers = label.split(",")
+            self.by_label[label] = Job(self.runs[run_id], *(int(n) if n else None for n in numbers),
+                                       int(time), int(time))
+        job = self.by_label[label]
         job.longest_pause = max(job.longest_pause, int(time) - job.ended)
         job.ended = max(job.ended, int(time))
         turns = self.turns[file, job.slot]
-        if turns[-1:] != [run_id]:
-            turns.append(run_id)
+        if turns[-1:] != [label]:
+            turns.append(label)
 
     def overlapping_jobs(self):
         """Pairs, the earlier first. The order of the stamps decides, and no clock."""
-        rank = {run_id: number for number, run_id in enumerate(self.jobs)}
-        pairs = {tuple(sorted(pair, key=rank.get))
+        rank = {label: number for number, label in enumerate(self.by_label)}
+        pairs = {tuple(sorted(map(rank.get, pair)))
                  for turns in self.turns.values() for pair in overlaps(turns)
-                 if not all(self.runs[run_id].is_shared for run_id in pair)}
+                 if not all(self.by_label[label].run.is_shared for label in pair)}
         return [(self.jobs[earlier], self.jobs[later]) for earlier, later in sorted(pairs)]
 
     def outages_for(self, run):
@@ -74,3 +79,7 @@ class History:
 
     def was_stalled(self, run):
         return any(meets(stall, run.began, run.ended) for stall in self.stalls)
+
+    def was_disturbed(self, run, besides=None):
+        return (run.id in self.signals or self.was_stalled(run)
+                or any(outage is not besides for outage in self.outages_for(run)))

@@ -18,10 +18,9 @@ def now():
 class Setup:
     topology: str
     seed: int
-    ttl: int
     voters: int  # 1, unless the servers form a quorum
     limits: dict  # by the lock's name
-    holds: list  # names of the locks that are held across steps
+    bare_holds: list  # names of the locks whose steps run without --within
 
 
 @dataclass
@@ -29,7 +28,10 @@ class Run:
     """One redlock-run, from its start to the end of its last process."""
     id: str
     lock: str
+    node: int
+    has_home: bool
     rack: int  # None if its node has no proxies
+    ttl: int
     began: int
     front_ended: int
     ended: int
@@ -38,7 +40,29 @@ class Run:
     messages: list
     also: str = None  # a second lock
     is_shared: bool = False
+    is_urgent: bool = False
     sequence: int = None
+    retries: int = 0
+    hold: str = None  # a step's token
+    held_since: int = None  # when that hold was asked for
+
+    @property
+    def tick(self):
+        return self.report.get("tick")
+
+
+@dataclass
+class Order:
+    """A --release, a --revoke or a --pause that has succeeded."""
+    id: str
+    mode: str
+    lock: str
+    rack: int
+    began: int
+    ended: int
+    hold: str = None  # the token of a --release
+    # As a run has them.
+    also = held_since = None
 
 
 @dataclass
@@ -51,7 +75,12 @@ class Fault:
     rack: int = None  # whose links suffered; None for all
     servers: list = field(default_factory=list)  # ports that were out of reach
     erased: list = field(default_factory=list)  # ports that lost data of which there is no replica
-    split: list = field(default_factory=list)  # locks that had two masters
+    erased_since: int = 0  # they kept what was written before
+    keeps_identity: bool = False  # they neither restarted nor were replaced
+    spares_lasting_keys: bool = False  # they kept the keys that have no expiry
+    is_split: bool = False  # there were two masters
+    locks: list = field(default_factory=list)  # those on the servers that were erased or split
+    served_from: int = 0  # no earlier than this did a server answer without that data
     stranded: int = None  # the rack that a partition left with the old master
     detail: str = ""
 
@@ -69,7 +98,7 @@ class Leftover:
     detail: str
 
 
-ENTRIES = {entry.__name__: entry for entry in (Setup, Run, Fault, Stall, Leftover)}
+ENTRIES = {entry.__name__: entry for entry in (Setup, Run, Order, Fault, Stall, Leftover)}
 
 
 class Journal:

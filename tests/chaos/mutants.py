@@ -51,10 +51,10 @@ def build(mutant, home):
     return home / "build/redlock-run"
 
 
-def is_caught(mutant, binary, home, topology, first_seed):
+def is_caught(mutant, binary, home, topology, first_seed, goal):
     for seed in range(first_seed, first_seed + MOST_ROUNDS):
         folder = home / f"seed-{seed}"
-        play_round(binary, folder, topology, seed, ROUND)
+        play_round(binary, folder, topology, seed, goal)
         verdict = checker.judge(folder)
         found = Counter(finding.kind for finding in summary.violations(verdict))
         if mutant.violation in found:
@@ -66,7 +66,7 @@ def is_caught(mutant, binary, home, topology, first_seed):
     return False
 
 
-def are_all_caught(folder, topology, seed):
+def are_all_caught(folder, topology, seed, goal):
     binaries = [build(mutant, folder / mutant.name) for mutant in MUTANTS]
-    return all([is_caught(mutant, binary, folder / mutant.name, topology, seed)
+    return all([is_caught(mutant, binary, folder / mutant.name, topology, seed, goal)
                 for mutant, binary in zip(MUTANTS, binaries)])

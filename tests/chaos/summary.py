@@ -3,7 +3,7 @@
 import textwrap
 from collections import Counter
 
-ROW = "{:<10}{:>8}{:>8}{:>8}{:>12}{:>16}"
+ROW = "{:<10}{:>8}{:>8}{:>8}{:>11}{:>8}{:>12}{:>16}"
 MOST_DETAILS = 10
 
 
@@ -13,12 +13,13 @@ def violations(verdict):
 
 def figures(verdict):
     broken = len(violations(verdict))
-    return (verdict.grants, verdict.ticks, len(verdict.faults), broken,
-            len(verdict.findings) - broken)
+    return (verdict.grants, verdict.steps, verdict.ticks, verdict.repeated_ticks,
+            len(verdict.faults), broken, len(verdict.findings) - broken)
 
 
 def show(verdicts):
-    print(ROW.format("topology", "grants", "ticks", "faults", "violations", "beyond promise"))
+    print(ROW.format("topology", "grants", "steps", "ticks", "run twice", "faults", "violations",
+                     "beyond promise"))
     for verdict in verdicts:
         print(ROW.format(verdict.setup.topology, *figures(verdict)))
     print(ROW.format("total", *map(sum, zip(*map(figures, verdicts)))))
