@@ -145,7 +145,7 @@ def is_status_true(history, run):
         return True
     if outcome == "not-started":
         return run.id in history.signals and not has_run
-    if outcome == "paused" and run.is_urgent:
+    if outcome == "paused" and run.is_urgent or run.hold and STATUSES.get(outcome) == 75:
         return False
     return run.status == STATUSES.get(outcome) and (
         outcome in ("lost", "revoked") or has_run == (outcome in ("succeeded", "failed")))
