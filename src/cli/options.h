@@ -78,6 +78,7 @@ struct option_spec {
     unsigned modes;  /* a bit for each mode that takes it */
     bool is_setting; /* may also come from the environment or a file */
     bool is_secret;  /* wiped from the command line that ps shows */
+    bool is_common;  /* --help begins with these */
 
     enum mode selects;
     enum operand operand;
@@ -99,7 +100,6 @@ struct option_spec {
     const char *help;     /* NULL if it cannot be given on the command line */
     const char *argument; /* the value's name in --help */
     const char *heading;  /* starts a section of --help */
-    bool is_common;       /* --help begins with these */
 };
 
 extern const struct option_spec option_specs[OPTION_COUNT];

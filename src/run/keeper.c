@@ -329,6 +329,7 @@ bool keeper_step(struct keeper *keeper, struct moment *now)
     };
     while (keeper->state != KEEPER_DONE) {
         const enum keeper_state before = keeper->state;
+        assert(states[before].step);
         keeper->state = states[before].step(keeper, now);
         step_memory(keeper, now);
         if (keeper->state == before)
