@@ -93,6 +93,10 @@ static int keep(const struct applicant *applicant, struct shared_state *shared, 
         supervisor_tell_of_survivors();
         front_await_survivors(&front);
     }
+    if (applicant->retries_since && shared_advance(shared, STAGE_ACQUIRING, STAGE_DONE)) {
+        message_error("warning: the keeper process died, so this node makes no further attempt");
+        return earlier;
+    }
     return shared->stage == STAGE_DONE ? shared->status
                                        : stand_in_for_keeper(settings, shared, applicant->run);
 }

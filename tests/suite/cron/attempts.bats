@@ -139,6 +139,18 @@ setup() {
     assert_json report.json '.outcome == "failed" and .attempt == 1'
 }
 
+@test "a keeper that dies between two attempts leaves the status, report and hook of the first" {
+    spawn lone redlock-run "${DAILY[@]}" --retry 1 --report report.json \
+        --on-failure 'echo $REDLOCK_OUTCOME >>runs' job -c 'exit 3'
+    wait_for has_waiting job 1
+    kill -KILL "$(keeper_of lone)"
+    await lone
+    assert_status 3
+    assert_says 'keeper process died'
+    assert_ran failed
+    assert_json report.json '.outcome == "failed" and .attempt == 1'
+}
+
 @test "a second attempt has the terminal, keeps its output, and holds the locks of --lock" {
     spawn_on_terminal hand redlock-run "${DAILY[@]}" --retry 1 --retry-delay 0 --lock db job \
         -c 'echo "ask $REDLOCK_ATTEMPT"; read -r word; redlock-run -q db true || test "$word" = good'
