@@ -1,5 +1,5 @@
 # Fails if a Lua file uses a member that nothing defines, since Lua would read it as nil. It checks
-# MODULE.NAME wherever the file has `local MODULE = require 'MODULE'`.
+# MODULE.NAME wherever the file has `local MODULE = require 'MODULE'`, and require('MODULE').NAME.
 
 function use(owner, name) {
     # A module that has its own part of a message must keep to it. Others may use any part.
@@ -14,8 +14,18 @@ FNR == 1 {
     split("", is_required)
 }
 
-$1 == "local" && $4 == "require" && $5 == "'" $2 "'" {
-    is_required[$2] = 1
+$1 == "local" {
+    for (i = 2; i <= NF && $i != "="; i++) {
+        name = $i
+        sub(/,/, "", name)
+        if (index($0, "require '" name "'"))
+            is_required[name] = 1
+    }
+}
+
+match($0, /require\('[a-z_]+'\)\.[A-Za-z_]+/) {
+    split(substr($0, RSTART, RLENGTH), parts, /'\)\.|'/)
+    use(parts[2], parts[3])
 }
 
 # A module may also be one table constructor.

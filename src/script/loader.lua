@@ -13,8 +13,11 @@ end
 return function(operation, modules, first_lines)
     local loaded = {}
     local function require(name)
-        local module = loaded[name] or modules[name](require)
-        loaded[name] = module
+        local module = loaded[name]
+        if not module then
+            module = modules[name](require)
+            loaded[name] = module
+        end
         return module
     end
 

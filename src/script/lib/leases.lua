@@ -3,13 +3,9 @@
 local caller = require 'caller'
 local clock = require 'clock'
 local constants = require 'constants'
-local history = require 'history'
 local holders = require 'holders'
 local key = require 'key'
-local queue = require 'queue'
-local records = require 'records'
 local state = require 'state'
-local ticks = require 'ticks'
 local topology = require 'topology'
 
 local leases = {}
@@ -70,6 +66,7 @@ end
 
 -- Clears a lapsed or superseded holder away, and puts on record that it vanished.
 function leases.retire(holder)
+    local history, records, ticks = require 'history', require 'records', require 'ticks'
     holders.delete(holder)
     topology.note_lapse(holder)
     local record = holder.run ~= caller.id and records.of_vanished(holder)
@@ -112,7 +109,7 @@ end
 local function wake_if_room(holder)
     local count = holders.count()
     if count < holder.limit and (not holder.shared or count == 0 or count == holder.limit - 1) then
-        queue.wake_head()
+        require('queue').wake_head()
     end
 end
 
@@ -140,7 +137,7 @@ function leases.remove(holder)
         leases.adjust_key(holder)
     elseif holder.expires > clock.now then
         -- It was stranded, and has kept others out.
-        queue.wake_head()
+        require('queue').wake_head()
     end
 end
 
@@ -160,6 +157,7 @@ end
 
 -- Puts all that happened since --acquire on record, as one run.
 function leases.record_hold(holder, outcome, exit_code)
+    local history, records, ticks = require 'history', require 'records', require 'ticks'
     if holder.kind == 'acquire' then
         history.add(records.of(holder, outcome, exit_code, clock.now - holder.started))
         ticks.mark(holder, ticks.state_after(outcome))
@@ -170,7 +168,7 @@ end
 -- For a key with no holder's entry behind it.
 function leases.remove_foreign()
     key.delete()
-    queue.wake_head()
+    require('queue').wake_head()
 end
 
 return leases

@@ -11,8 +11,10 @@ local sections = {}
 
 -- Where scripts may not call INFO, the caller has asked outside.
 local function section_text(section)
-    local text = sections[section] or caller.server_info or redis.pcall('INFO', section)
-    sections[section] = type(text) == 'string' and text or ''
+    if not sections[section] then
+        local text = caller.server_info or redis.pcall('INFO', section)
+        sections[section] = type(text) == 'string' and text or ''
+    end
     return sections[section]
 end
 

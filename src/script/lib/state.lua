@@ -63,7 +63,7 @@ end
 
 -- The field's value; nil if it is missing. Damage ends the script.
 function state.get(field)
-    local value = values[field] or state.peek(field)
+    local value = values[field] or texts[field] ~= false and state.peek(field) or nil
     if not value and (texts[field] or not is_hash) then
         error(DAMAGED, 0)
     end
@@ -140,7 +140,7 @@ end
 -- Deletes the fields that match, if they are damaged or their member `expiry` has passed. It looks
 -- at a few each time, so that no call is slow, and notes in `cursor_field` how far it has come.
 function state.sweep(cursor_field, pattern, expiry)
-    local page, cursor = state.scan(pattern, tonumber(state.get(cursor_field) or 0), 10)
+    local page, cursor = state.scan(pattern, state.get(cursor_field), 10)
     for _, field in ipairs(page) do
         if (tonumber((state.peek(field) or {})[expiry]) or 0) < clock.now then
             state.set(field, nil)
@@ -203,7 +203,7 @@ state.before_storing = {}
 function state.store()
     if not has_changed then
         return
-    elseif not state.is_provisional then
+    elseif not state.is_provisional and not texts.layout then
         state.set('layout', constants.LAYOUT)
     end
     for _, prepare in ipairs(state.before_storing) do

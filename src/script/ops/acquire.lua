@@ -8,18 +8,20 @@ local holders = require 'holders'
 local key = require 'key'
 local leases = require 'leases'
 local pauses = require 'pauses'
-local queue = require 'queue'
 local records = require 'records'
 local reply = require 'reply'
 local request = require 'request'
-local sequences = require 'sequences'
 local server = require 'server'
 local state = require 'state'
-local ticks = require 'ticks'
 local tombstones = require 'tombstones'
 local topology = require 'topology'
 local verdict = require 'verdict'
 local youth = require 'youth'
+
+-- Redis loads each module anew for each call, so these are loaded only if they are needed.
+local queue = (request.wake_key or caller.sequence) and require 'queue'
+local sequences = caller.sequence and require 'sequences'
+local ticks = caller.tick_field and require 'ticks'
 
 local MAX_SKEW = 3610000
 -- Waiters further back find out by themselves, within two seconds.
@@ -66,8 +68,10 @@ local function take()
     leases.admit(holder)
     if topology.grants_at_once() then
         leases.commit(holder)
-        ticks.mark(holder, 'running')
-        if not caller.is_collecting and sequences.note_start(holder) then
+        if ticks then
+            ticks.mark(holder, 'running')
+        end
+        if sequences and not caller.is_collecting and sequences.note_start(holder) then
             queue.wake_first(SUPERSEDED_TO_WAKE)
         end
     end
@@ -102,7 +106,7 @@ end
 -- For a caller that must wait, for the lock or for the jobs of --after. With its last bid it skips
 -- its tick. Only the first to do so is told "busy", so that one node reports it.
 local function refuse_for_now()
-    local tick = ticks.of(caller)
+    local tick = ticks and ticks.of(caller)
     local skips = caller.tick_field and request.is_last and request.may_skip
     if caller.tick and (not tick or tick.attempt == 0) then
         require('asks').note_unrun(skips, request.after)
@@ -196,7 +200,7 @@ local function check_usage()
 end
 
 local function check_sequence()
-    if sequences.is_superseded() then
+    if sequences and sequences.is_superseded() then
         reply.sequence = sequences.highest()
         return verdict.SUPERSEDED
     end
@@ -230,7 +234,7 @@ end
 
 local function check_server()
     local delay = wait_while_young()
-    if delay and request.ticket and queue.head() == request.wake_key then
+    if delay and request.wake_key and request.ticket and queue.head() == request.wake_key then
         -- The head was let through without joining, but now it must keep its place alive.
         require('turns').join(vacancies)
     end

@@ -5,17 +5,18 @@ local caller = require 'caller'
 local clock = require 'clock'
 local holders = require 'holders'
 local leases = require 'leases'
-local pauses = require 'pauses'
 local records = require 'records'
 local reply = require 'reply'
 local request = require 'request'
-local sequences = require 'sequences'
 local server = require 'server'
 local state = require 'state'
-local ticks = require 'ticks'
 local tombstones = require 'tombstones'
 local topology = require 'topology'
 local verdict = require 'verdict'
+
+-- Redis loads each module anew for each call, so these are loaded only if they are needed.
+local sequences = caller.sequence and require 'sequences'
+local ticks = caller.tick_field and require 'ticks'
 
 -- The caller's live entry. A slot is read directly, which spares a large pool its index.
 local function own_entry()
@@ -43,15 +44,18 @@ end
 -- A run that is still collecting locks has not begun, so a pause or a higher sequence stops it.
 local function note_progress(holder)
     reply.is_held_up = (caller.is_collecting or holder.is_collecting and not caller.has_started) and
-                           (sequences.is_superseded() or pauses.for_caller()) and true
+                           (sequences and sequences.is_superseded() or
+                               require('pauses').for_caller()) and true
     local was_collecting = holder.is_collecting
     holder.is_collecting = caller.is_collecting or reply.is_held_up or nil
     if was_collecting and not holder.is_collecting then
         -- The run starts now, and has been waiting since its grant.
         holder.started, holder.waited = clock.now, (holder.waited or 0) + clock.now - holder.started
     end
-    ticks.mark(holder, 'running')
-    if not holder.is_collecting then
+    if ticks then
+        ticks.mark(holder, 'running')
+    end
+    if sequences and not holder.is_collecting then
         sequences.note_start(holder)
     end
     if caller.has_started then

@@ -21,6 +21,8 @@ inspect() {
     assert_says 'there is no field state.gte'
     run -1 bundle_with "local caller = require 'caller'" 'local _ = caller.tokn'
     assert_says 'there is no field caller.tokn'
+    run -1 bundle_with "local _ = require('queue').haed"
+    assert_says 'there is no field queue.haed'
     run -1 bundle_with "local queeu = require 'queeu'"
     assert_says 'there is no module queeu'
 }
