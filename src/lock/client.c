@@ -93,6 +93,10 @@ static void take_news(struct client *client, size_t i, struct event *event)
                    (struct request){.operation = OPERATION_WAKE, .wake_keys = reply->wake_keys});
     note_sighting(client, i, event);
     client->had_forgotten |= reply->had_forgotten;
+    /* An earlier question may have been about another lock, whose memento must not pass for ours.
+     */
+    if (event->tag != client->tag)
+        return;
     keep_later(reply->is_memento_early ? &client->early_memento : &client->memento,
                (struct memento){reply->memento, reply->memento_rank, reply->memento_life});
     reply->memento = NULL;
