@@ -120,8 +120,9 @@ void claim_give_up(struct claim *claim)
         *failure = failure_of(FAILURE_TOO_SLOW);
     else if (claim->last_result == RESULT_UNSURE)
         *failure = failure_of(FAILURE_UNREPAIRED);
-    /* "Busy" is silent for a tick, and here it may be that no node runs the tick. */
-    else if (claim->lease->terms->tick.period)
+    /* "Busy" is silent for a tick, and here it may be that no node runs the tick. A step is never
+     * busy. */
+    else if (claim->lease->terms->tick.period || claim->lease->terms->is_step)
         *failure = failure_of(FAILURE_NO_WINNER);
     claim->answer.verdict = failure->reason ? VERDICT_NONE : VERDICT_BUSY;
     claim->state = CLAIM_ANSWERED;

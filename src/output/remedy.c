@@ -56,7 +56,7 @@ struct phrase remedy_for_failure(const struct failure *failure)
 {
     static const char *const reasons[] = {
         [FAILURE_NO_AGREEMENT] = "the servers did not agree in time",
-        [FAILURE_NO_WINNER] = "the servers could not agree on a node in time",
+        [FAILURE_NO_WINNER] = "the servers could not agree in time",
         [FAILURE_TOO_SLOW] = "it answers too slowly for this --ttl",
         [FAILURE_UNREPAIRED] = "a server that lost its data could not be repaired in time",
         [FAILURE_RESTARTING] = "it keeps restarting, and never reaches --min-uptime",
