@@ -95,6 +95,10 @@ local function report_schedule(schedule)
     reply.conflict = conflicts.find(math.huge)
     local tick = reply.last_due and asks.tick_of(reply.last_due)
     reply.paused_due = tick and ticks.state(tick) == 'paused' and reply.last_due
+    -- A run by hand may be the latest start, and seem to a slow clock to be before the due time.
+    if tick and ticks.has_started(tick) then
+        reply.started_due = math.max(tonumber(reply.started_due) or 0, reply.last_due)
+    end
 end
 
 local function report_asks()
