@@ -137,6 +137,7 @@ struct diary {
     millis opens_at;
     millis closes_at; /* cron fires no more after this */
     millis grace;
+    int64_t mishap_percent; /* of the due runs */
     struct cron_job jobs[MOST_CRON_JOBS];
     size_t job_count;
     struct outage *outages;

@@ -22,6 +22,7 @@
 
 #define USAGE                                                                                      \
     "usage: year [--seed N] [--due-runs N | --short] [--jobs N] [--find VIOLATION]\n"              \
+    "            [--among mishaps | quarterly-jobs | other-locks]\n"                               \
     "       year --world N [--trace SECONDS [--state]]"
 
 enum {
@@ -32,11 +33,24 @@ enum {
     DAYS_TO_FINISH = 800,
 };
 
+/* The kinds of world in which a search finds a certain fault soonest. All have one server. */
+enum selection {
+    ALL_WORLDS,
+    WITH_MISHAPS,
+    WITH_QUARTERLY_JOBS,
+    WITH_OTHER_LOCKS,
+    SELECTION_COUNT,
+};
+
+static const char *const selection_names[SELECTION_COUNT] = {NULL, "mishaps", "quarterly-jobs",
+                                                             "other-locks"};
+
 struct options {
     uint64_t seed;
     uint64_t due_runs;
     uint64_t jobs;
     enum finding wanted;
+    enum selection selection;
     bool replays;
     millis traced_span; /* before the violation, or the world's end */
     enum trace_level trace_level;
@@ -44,6 +58,7 @@ struct options {
 
 /* The workers add to it. */
 struct totals {
+    _Atomic uint64_t seeds;
     _Atomic uint64_t worlds;
     _Atomic uint64_t hours;
     _Atomic uint64_t tallies[TALLY_COUNT];
@@ -101,6 +116,7 @@ static void replay(uint64_t seed, enum trace_level level, millis span)
 static void add_world(struct totals *totals, uint64_t seed)
 {
     const millis ended = simulate(seed, TRACE_OFF, FOREVER);
+    totals->worlds++;
     totals->hours += (uint64_t)((ended - diary.opens_at) / HOUR);
     for (size_t i = 0; i < TALLY_COUNT; i++)
         totals->tallies[i] += report.tallies[i];
@@ -112,14 +128,34 @@ static void add_world(struct totals *totals, uint64_t seed)
         warnx("world %" PRIu64 ": %s", seed, report.summary);
 }
 
+static bool is_selected(enum selection selection, uint64_t seed)
+{
+    if (!selection)
+        return true;
+    fleet_begin(seed);
+    mishaps_begin();
+    const bool is_stormy = diary.mishap_percent > 10;
+    size_t quarterly_jobs = 0;
+    for (const struct cron_job *job = diary.jobs; job < diary.jobs + diary.job_count; job++)
+        quarterly_jobs += job->versions->timetable.rhythm == QUARTERLY;
+    const bool has_it[SELECTION_COUNT] = {
+        [WITH_MISHAPS] = is_stormy && period_of(diary.jobs) >= HOUR,
+        [WITH_QUARTERLY_JOBS] = quarterly_jobs > 1 && period_of(diary.jobs) > WEEK,
+        [WITH_OTHER_LOCKS] = is_stormy && diary.jobs->wait == FOREVER};
+    return world.server_count == 1 && has_it[selection];
+}
+
 /* Each worker takes the next seed, so that the worlds are a range without gaps. */
 static void work(const struct options *options, struct totals *totals)
 {
     /* The count of worlds ends the run even if each world fails at once. */
     while (totals->tallies[TALLY_DUE_RUNS] < options->due_runs &&
            totals->worlds < options->due_runs &&
-           !(options->wanted && totals->findings[options->wanted]))
-        add_world(totals, options->seed + totals->worlds++);
+           !(options->wanted && totals->findings[options->wanted])) {
+        const uint64_t seed = options->seed + totals->seeds++;
+        if (is_selected(options->selection, seed))
+            add_world(totals, seed);
+    }
 }
 
 static void work_in_parallel(const struct options *options, struct totals *totals)
@@ -165,26 +201,27 @@ static uint64_t parse_number(const char *text, uint64_t most)
     return number;
 }
 
-static enum finding parse_finding(const char *text)
+/* The first name stands for none, and cannot be chosen. */
+static unsigned parse_name(const char *text, const char *const *names, unsigned count)
 {
-    for (enum finding i = FINDING_NONE + 1; i < FINDING_COUNT; i++)
-        if (strcmp(text, finding_names[i]) == 0)
+    for (unsigned i = 1; i < count; i++)
+        if (strcmp(text, names[i]) == 0)
             return i;
-    errx(EX_USAGE, "'%s' is no kind of violation; findings.c lists them", text);
+    fprintf(stderr, "'%s' is not one of:", text);
+    for (unsigned i = 1; i < count; i++)
+        fprintf(stderr, " %s", names[i]);
+    fputc('\n', stderr);
+    exit(EX_USAGE);
 }
 
 static struct options parse_options(int count, char **words)
 {
     static const struct option known[] = {
-        {"short", no_argument, NULL, 'q'},
-        {"seed", required_argument, NULL, 's'},
-        {"due-runs", required_argument, NULL, 'n'},
-        {"find", required_argument, NULL, 'f'},
-        {"world", required_argument, NULL, 'w'},
-        {"trace", required_argument, NULL, 't'},
-        {"state", no_argument, NULL, 'd'},
-        {"jobs", required_argument, NULL, 'j'},
-        {0},
+        {"short", no_argument, NULL, 'q'},          {"seed", required_argument, NULL, 's'},
+        {"due-runs", required_argument, NULL, 'n'}, {"find", required_argument, NULL, 'f'},
+        {"world", required_argument, NULL, 'w'},    {"trace", required_argument, NULL, 't'},
+        {"state", no_argument, NULL, 'd'},          {"jobs", required_argument, NULL, 'j'},
+        {"among", required_argument, NULL, 'a'},    {0},
     };
     struct options options = {.seed = 1,
                               .due_runs = FULL_DUE_RUNS,
@@ -202,7 +239,9 @@ static struct options parse_options(int count, char **words)
         } else if (option == 'j') {
             options.jobs = parse_number(optarg, MOST_JOBS);
         } else if (option == 'f') {
-            options.wanted = parse_finding(optarg);
+            options.wanted = parse_name(optarg, finding_names, FINDING_COUNT);
+        } else if (option == 'a') {
+            options.selection = parse_name(optarg, selection_names, SELECTION_COUNT);
         } else if (option == 't') {
             options.traced_span = (millis)parse_number(optarg, INT32_MAX) * SECOND;
             options.trace_level += options.trace_level == TRACE_SHORT;

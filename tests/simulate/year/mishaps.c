@@ -17,9 +17,6 @@
 
 uint64_t mishap_counts[MISHAP_COUNT];
 
-/* Of the due runs. */
-static int64_t mishap_percent;
-
 /* What the job's next commands do. */
 static struct script {
     int64_t failures;
@@ -334,7 +331,7 @@ void mishaps_consider(struct due_run *due)
 {
     struct cron_job *job = due->job;
     const bool is_rare = period_of(job) > WEEK;
-    if (!random_percent(is_rare ? 50 : mishap_percent)) {
+    if (!random_percent(is_rare ? 50 : diary.mishap_percent)) {
         if (is_rare || random_percent(15))
             monitor_check_at(job, later_in_tick(due));
         return;
@@ -367,6 +364,6 @@ void mishaps_begin(void)
     memset(mishap_counts, 0, sizeof mishap_counts);
     memset(scripts, 0, sizeof scripts);
     memset(patients, 0, sizeof patients);
-    mishap_percent = ONE_OF(2, 5, 10, 30);
+    diary.mishap_percent = ONE_OF(2, 5, 10, 30);
     outages_begin();
 }
