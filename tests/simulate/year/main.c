@@ -27,7 +27,7 @@
 
 enum {
     FULL_DUE_RUNS = 1000000,
-    SHORT_DUE_RUNS = 1000,
+    SHORT_DUE_RUNS = 600,
     MOST_JOBS = 64,
     /* The most that any call may take after cron has stopped. */
     DAYS_TO_FINISH = 800,

@@ -190,7 +190,7 @@ static void judge_unstarted(const struct call *call)
     if (!has_own_excuse(call))
         due->unexcused = call;
     /* What such a call leaves behind cannot be its excuse. */
-    if (due->unexcused == call && call->answered == FOREVER && !may_have_skipped(call))
+    if (due->unexcused == call && call->answered == FOREVER)
         find(FINDING_TICK_UNRUN, call->job, "%s gave up on Redis before its time", call->name);
     for (const struct call *other = due->calls; other; other = other->sibling)
         if (other->ended == FOREVER)
