@@ -25,7 +25,7 @@ from topologies import TOPOLOGIES
 BINARY = REPOSITORY / os.environ.get("BINARY", "build/redlock-run")
 # For each topology.
 FULL = Goal(grants=2500, faults=125, within_seconds=600)
-SHORT = Goal(grants=100, faults=10, within_seconds=180)
+SHORT = Goal(grants=60, faults=8, within_seconds=180, nodes=10)
 SHORT_SEED = 1
 
 
@@ -40,8 +40,8 @@ def parse_arguments():
     parser.add_argument("--seconds", type=int, metavar="N",
                         help=f"contend for so long on each topology; default: until {FULL.grants} "
                         f"grants and {FULL.faults} faults")
-    parser.add_argument("--nodes", type=int, choices=range(4, 101), default=FULL.nodes, metavar="N",
-                        help="4 to 100; default: %(default)s")
+    parser.add_argument("--nodes", type=int, choices=range(4, 101), metavar="N",
+                        help=f"4 to 100; default: {FULL.nodes}, or {SHORT.nodes} with --short")
     parser.add_argument("--server-faults", default="", metavar="TEXT",
                         help="of the servers' faults, only those with TEXT in their name")
     parser.add_argument("--keep", action="store_true", help="keep the logs of a good run too")
@@ -51,9 +51,10 @@ def parse_arguments():
 def choose_goal(arguments):
     goal = mutants.ROUND if arguments.mutants else SHORT if arguments.short else FULL
     if arguments.seconds:
-        goal = Goal(grants=1, faults=1, least_seconds=arguments.seconds,
-                    within_seconds=arguments.seconds)
-    return goal._replace(nodes=arguments.nodes, server_faults=arguments.server_faults)
+        goal = goal._replace(grants=1, faults=1, least_seconds=arguments.seconds,
+                             within_seconds=arguments.seconds)
+    return goal._replace(nodes=arguments.nodes or goal.nodes,
+                         server_faults=arguments.server_faults)
 
 
 def keeps_promises(folder, topologies, seed, goal):

@@ -49,7 +49,8 @@ def crash(topology, fault, random, has_snapshot=True, load_seconds=0):
         server.kill()
         if not has_snapshot:
             (server.directory / "dump.rdb").unlink(missing_ok=True)
-    time.sleep(random.choice([0, random.uniform(*topology.down_time)]))
+    if not load_seconds:
+        time.sleep(random.choice([0, random.uniform(*topology.down_time)]))
     fault.served_from = now() + int(load_seconds * 1000)
     for server in victims:
         server.crash(load_seconds)

@@ -34,7 +34,7 @@ MUTANTS = [
         ("src/script/lib/youth.lua", "if left and left > 0 then", "if false then"),
     ], "crash to a snapshot"),
     Mutant("memory", "tick run twice", [
-        ("src/script/lib/mementos.lua", "if is_behind(stored, tick) then", "if false then"),
+        ("src/script/lib/mementos.lua", "if not memento or caller.id", "if true or caller.id"),
     ], "empty restart"),
     Mutant("wait-for-steps", "job outlived a release", [
         ("src/script/ops/token.lua", "if steps.are_running(holder) then", "if false then"),
