@@ -1,6 +1,7 @@
 #include "losses.h"
 
 #include "checker.h"
+#include "network.h"
 #include "pauses.h"
 
 /* A second until the next renewal, and the longest round trips of a network that is not in trouble.
@@ -18,11 +19,13 @@ void losses_begin(void)
         contested_flush_at[lock] = -NEVER;
 }
 
-/* A snapshot brings back holders that had gone, and nothing says that they had. */
+/* A holder that had gone can come back: from a snapshot, or by a late copy of its bid, which no
+ * tombstone stops any more. */
 static void revive(struct tenure *tenure)
 {
     const millis lease = tenure->is_hold ? FOREVER : millis_max(tenure->ttl, tenure->min_hold);
-    tenure->leftover_until = millis_max(tenure->leftover_until, world.now + at_most(lease));
+    tenure->leftover_until =
+        millis_max(tenure->leftover_until, world.now + LONGEST_DELAY + at_most(lease));
     tenure->free_from = millis_max(tenure->free_from, tenure->leftover_until);
     tenure->is_released = tenure->has_left = tenure->was_renewed = false;
 }
@@ -35,7 +38,7 @@ void losses_note(enum loss loss)
     for (size_t lock = 0; lock < world.lock_count; lock++) {
         pauses_note_loss(lock, loss == LOSS_SNAPSHOT);
         for (struct tenure *tenure = checker_latest(lock); tenure; tenure = tenure->earlier) {
-            if (loss == LOSS_SNAPSHOT)
+            if (loss == LOSS_SNAPSHOT || tenure->free_from > world.now - LONGEST_DELAY)
                 revive(tenure);
             if (tenure->tick)
                 tenure->tick->known_since = NEVER;
