@@ -77,8 +77,9 @@ void ticks_note_memento(size_t node, const char *lock_name, const char *text)
             if (other->tick && other->tick->number == number && other->tick->starts &&
                 strcmp(lock_names[lock], lock_name) == 0)
                 return;
-    violate(VIOLATION_FALSE_MEMORY, "n%zu remembers tick %" PRId64 ", which nobody has started",
-            node, number);
+    violate(VIOLATION_FALSE_MEMORY,
+            "n%zu remembers tick %" PRId64 " of %s, which nobody has started", node, number,
+            lock_name);
 }
 
 static bool may_be_retried(const struct tick_story *tick, micros started_before)
