@@ -5,3 +5,7 @@
 @test "a short simulation finds no violation" {
     nice -n 19 "${SIMULATOR:?run this file by make test}" --short
 }
+
+@test "a short simulated year finds no violation" {
+    nice -n 19 "${SIMULATOR%/*}/year/year" --short
+}

@@ -57,7 +57,7 @@ demo: $(BINARY)
 
 # `make test TESTS='tests/suite/lock tests/suite/job/run.bats'` runs only those.
 test:
-	$(MAKE) -j $(JOBS) test-programs $(SIMULATOR)
+	$(MAKE) -j $(JOBS) test-programs $(SIMULATOR) $(YEAR_SIMULATOR)
 	SIMULATOR=$(abspath $(SIMULATOR)) $(RUN_TESTS) $(or $(TESTS),$(UNIT_TESTS) tests/suite tests/simulation.bats)
 
 test-quick: test-programs

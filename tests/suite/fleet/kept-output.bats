@@ -269,7 +269,7 @@ stalled() {
 
 @test "kept output, a schedule, retries and a note cost no further round trip" {
     use single
-    redlock-run other true
+    redlock-run job echo
     redis CONFIG RESETSTAT
     redlock-run --schedule @daily --retry 1 --note n --keep-output job true
     assert_equal $(($(calls evalsha) + $(calls eval))) 2
