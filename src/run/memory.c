@@ -114,6 +114,9 @@ static void ask_for_next(struct memory *memory, const struct moment *now)
         return;
     if (!memory->client)
         memory->client = memory->spare.open(memory->spare.context);
+    /* A slow server may have answered for the previous job after that was done. */
+    free(memory->client->memento.text);
+    memory->client->memento.text = NULL;
     keys_free(&memory->keys);
     memory->keys =
         keys_new(memory->settings->terms.prefix, memory->jobs.all[memory->jobs.count - 1].key);

@@ -38,7 +38,8 @@ end
 -- Whether its command is known to have started. A grant alone may be given back, or its holder may
 -- have died at once.
 function ticks.has_started(tick)
-    return tick.is_started or tick.run ~= '' and tick.status == 'done' and not tick.is_presumed
+    return tick.is_started or tick.run ~= '' and tick.status == 'done' and not tick.is_presumed and
+               not tick.was_revoked
 end
 
 -- The state in which a run with this outcome leaves its tick.
