@@ -250,7 +250,6 @@ void link_set_slowest_reply(struct link *link, millis slowest)
     (void)link, (void)slowest;
 }
 
-bool link_leave_deserted(struct link *link, bool is_deserted);
 bool link_leave_deserted(struct link *link, bool is_deserted)
 {
     (void)link, (void)is_deserted;

@@ -162,7 +162,7 @@ knows_all_servers() {
     unset REDLOCK_MIN_UPTIME
     restarted=$(now_ms)
     servers restart "${PORTS[@]:0:2}"
-    assert_grants --ttl 3s
+    assert_grants -q --ttl 3s
     assert test $(($(now_ms) - restarted)) -ge 3000
 }
 

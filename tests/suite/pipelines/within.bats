@@ -157,7 +157,7 @@ assert_step_refused() {
 
 @test "--revoke waits only for a dead step's lease, and says so" {
     acquire job --min-hold 1h
-    step step job --ttl 2s
+    step step job --ttl 5s
     crash step
     run -0 redlock-run --revoke job
     assert_matches 'waiting [0-9.]+m?s for'
