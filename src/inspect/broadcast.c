@@ -20,7 +20,8 @@ static void send_one(struct batch *batch, size_t index)
     struct request request =
         share->broadcast->compose(share->broadcast->context, share->views[index]);
     request.keys = &keys;
-    request.caller.via = share->client->rules->identifies_servers ? (int64_t)batch->group : ABSENT;
+    request.caller.url_number =
+        share->client->rules->identifies_servers ? (int64_t)batch->group : ABSENT;
     session_send(batch->link, request, 0);
     keys_free(&keys);
 }

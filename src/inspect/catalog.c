@@ -121,7 +121,7 @@ static void ask_for_state(struct batch *batch, size_t index)
                                     .keys = &keys,
                                     .is_read_only = search->is_read_only,
                                     .caller.has_queue = rules->has_queue && !batch->fault.kind,
-                                    .caller.via =
+                                    .caller.url_number =
                                         rules->identifies_servers ? (int64_t)batch->group : ABSENT,
                                     .inspect = LISTING_REQUEST};
     session_send(batch->link, request, 0);

@@ -38,7 +38,7 @@ void client_free(struct client *client)
 static void send_chore(struct client *client, size_t server, struct request request)
 {
     request.keys = client->keys;
-    request.caller.via = ABSENT;
+    request.caller.url_number = ABSENT;
     client->servers[server].unanswered++;
     client->servers[server].chores++;
     client->transport.send(client->transport.context, server, &request, CHORE_TAG);
@@ -144,7 +144,7 @@ void client_receive(struct client *client, size_t i, struct event *event)
 
 void client_send(struct client *client, size_t server, struct request request)
 {
-    request.caller.via = client->rules->identifies_servers ? (int64_t)server : ABSENT;
+    request.caller.url_number = client->rules->identifies_servers ? (int64_t)server : ABSENT;
     request.caller.sighting = client->servers[server].sighting;
     /* The fault may come from a cluster that migrates the slot, and then refuses the queue's keys.
      * So after a fault, only a bid that must wait for its turn declares them. */

@@ -98,7 +98,7 @@ static void put_caller(struct buffer *json, const struct caller *from)
     if (from->id) {
         MEMBERS_caller(PUT)
     } else {
-        PUT(int64_t, via)
+        PUT(int64_t, url_number)
         PUT(bool, has_queue)
         PUT(bool, has_server_facts)
         PUT(int64_t, server_time_us)
@@ -117,7 +117,7 @@ static void put_caller(struct buffer *json, const struct caller *from)
 static void put_request(struct buffer *json, const struct request *request)
 {
     PUT_REQUEST(ACQUIRE, acquire)
-    PUT_REQUEST(HOLD, hold)
+    PUT_REQUEST(RENEW, renew)
     PUT_REQUEST(RELEASE, release)
     PUT_REQUEST(WITHDRAW, withdraw)
     PUT_REQUEST(TOKEN, token)
@@ -160,10 +160,10 @@ struct command codec_encode(const struct request *request)
         return (struct command){.words = words, .blocks_for = request->sleep.timeout};
     }
     const struct script *script =
-        &scripts[request->operation][request->caller.via == ABSENT ? ALONE : IN_QUORUM];
+        &scripts[request->operation][request->caller.url_number == ABSENT ? ALONE : IN_QUORUM];
     const char *operation = script->operation;
     if (request->caller.is_step)
-        script = &scripts[OPERATION_STEP][request->caller.via == ABSENT ? ALONE : IN_QUORUM];
+        script = &scripts[OPERATION_STEP][request->caller.url_number == ABSENT ? ALONE : IN_QUORUM];
     *word++ = request->is_read_only ? "EVALSHA_RO" : "EVALSHA";
     *word++ = script->digest;
     *word++ = key_count;
@@ -249,7 +249,7 @@ static void get_struct_texts(const redisReply *reply, const char *name, struct t
 }
 
 GETTER(acquire_reply)
-GETTER(hold_reply)
+GETTER(renew_reply)
 GETTER(token_reply)
 GETTER(revoke_reply)
 GETTER(inspect_reply)
@@ -282,8 +282,8 @@ struct reply codec_decode(enum operation operation, const redisReply *reply)
     get_bool(reply, "had_forgotten", &decoded.had_forgotten);
     if (operation == OPERATION_ACQUIRE)
         get_acquire_reply(reply, &decoded.acquire);
-    else if (operation == OPERATION_HOLD)
-        get_hold_reply(reply, &decoded.hold);
+    else if (operation == OPERATION_RENEW)
+        get_renew_reply(reply, &decoded.renew);
     else if (operation == OPERATION_TOKEN)
         get_token_reply(reply, &decoded.token);
     else if (operation == OPERATION_REVOKE)

@@ -55,7 +55,7 @@ struct request lease_request(const struct lease *lease, enum operation operation
     const bool bids_alone = operation == OPERATION_ACQUIRE && !lease->wake_key &&
                             !terms->is_shared && lease->run->sequence == ABSENT;
     const struct caller caller = {
-        .has_queue = operation != OPERATION_HOLD && !bids_alone,
+        .has_queue = operation != OPERATION_RENEW && !bids_alone,
         .server_time_us = ABSENT,
         .enclosing = terms->enclosing,
         .id = lease->nonces.id,
@@ -121,8 +121,8 @@ static void note_confirmation(struct lease *lease, size_t i)
     lease->confirmations[i].sent_at = server->sent_at;
     lease->confirmations[i].connection = server->replied_on;
     /* A single server's grant is its first confirmation. */
-    lease->confirmations[i].expires = millis_max(reply->hold.expires, reply->acquire.expires);
-    lease->is_revoked |= reply->hold.is_revoked;
+    lease->confirmations[i].expires = millis_max(reply->renew.expires, reply->acquire.expires);
+    lease->is_revoked |= reply->renew.is_revoked;
     if (lease->terms->is_step && reply->target)
         note_hold(lease, reply);
 }
@@ -175,8 +175,8 @@ static bool is_renewal_due(const struct lease *lease, size_t i, struct moment *n
 static void renew(struct lease *lease, size_t server, const struct moment *now)
 {
     struct confirmation *confirmation = &lease->confirmations[server];
-    struct request request = lease_request(lease, OPERATION_HOLD, now);
-    request.hold = (struct hold_request){
+    struct request request = lease_request(lease, OPERATION_RENEW, now);
+    request.renew = (struct renew_request){
         .is_renewal = true, .may_reassert = may_reassert(lease, server), .displaces = ABSENT};
     lease->client->rules->amend(lease, server, &request);
     client_send(lease->client, server, request);
@@ -197,7 +197,7 @@ void lease_step(struct lease *lease, struct moment *now)
     if (lease->is_lost && !was_lost)
         lease_renew_by(lease, now->time + 2 * QUICK_RENEWAL);
     for (size_t i = 0; i < client->count; i++) {
-        lease->is_taken |= lease->is_lost && client->servers[i].reply.hold.is_taken;
+        lease->is_taken |= lease->is_lost && client->servers[i].reply.renew.is_taken;
         if (is_renewal_due(lease, i, now))
             renew(lease, i, now);
     }
@@ -215,7 +215,7 @@ bool lease_is_held_up(struct lease *lease, const struct moment *now)
     bool says_so[MAX_SERVERS] = {0};
     bool any_says_so = false;
     for (size_t i = 0; i < client->count; i++)
-        any_says_so |= says_so[i] = client->servers[i].reply.hold.is_held_up;
+        any_says_so |= says_so[i] = client->servers[i].reply.renew.is_held_up;
     if (client->rules->are_enough(client, says_so))
         return true;
     /* Either these servers have missed a --resume, or the others have missed the pause. */

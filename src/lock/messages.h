@@ -69,7 +69,7 @@ struct sighting {
 /* Who is asking. Whoever only looks or repairs has no id, and sends just the members before that.
  */
 struct caller {
-    int64_t via;    /* in a quorum, the number of the server's URL */
+    int64_t url_number; /* in a quorum, the number of the server's URL */
     bool has_queue; /* declare the queue's keys; while its slot migrates, a cluster refuses that */
     bool has_server_facts;
     int64_t server_time_us;
@@ -153,14 +153,14 @@ struct acquire_reply {
     struct conflict conflict; /* with a grant */
 };
 
-struct hold_request {
+struct renew_request {
     bool is_renewal;
     bool may_reassert;
     bool watches_replicas;
     int64_t displaces; /* the fence of a rival that is known to be a leftover */
 };
 
-struct hold_reply {
+struct renew_reply {
     millis expires;
     bool is_revoked;
     bool is_held_up; /* to a caller that is collecting: a new bid would be paused or superseded */
@@ -255,7 +255,7 @@ struct sleep_request {
 
 enum operation {
     OPERATION_ACQUIRE,
-    OPERATION_HOLD,
+    OPERATION_RENEW,
     OPERATION_RELEASE,
     OPERATION_WITHDRAW,
     OPERATION_TOKEN,
@@ -282,7 +282,7 @@ struct request {
     struct caller caller;
     union {
         struct acquire_request acquire;
-        struct hold_request hold;
+        struct renew_request renew;
         struct release_request release;
         struct withdraw_request withdraw;
         struct token_request token;
@@ -318,7 +318,7 @@ struct reply {
     bool is_memento_early; /* it is true only once the caller's command has started */
     bool had_forgotten;    /* the caller's memento was needed */
     struct acquire_reply acquire;
-    struct hold_reply hold;
+    struct renew_reply renew;
     struct token_reply token;
     struct revoke_reply revoke;
     struct inspect_reply inspect;

@@ -24,9 +24,9 @@ static enum assurance assurance_for(const struct request *request)
         return request->patterns.copies ? ASSURANCE_REPLICATED : ASSURANCE_NONE;
     if (request->operation == OPERATION_TOKEN)
         return request->token.renews ? ASSURANCE_REPLICATED : ASSURANCE_NONE;
-    if (request->operation == OPERATION_HOLD && request->hold.is_renewal)
+    if (request->operation == OPERATION_RENEW && request->renew.is_renewal)
         return ASSURANCE_MASTER;
-    if (request->operation == OPERATION_ACQUIRE || request->operation == OPERATION_HOLD)
+    if (request->operation == OPERATION_ACQUIRE || request->operation == OPERATION_RENEW)
         return is_unattended ? ASSURANCE_REPLICATED : ASSURANCE_MASTER;
     return ASSURANCE_NONE;
 }
@@ -58,9 +58,9 @@ void session_send(struct link *link, struct request request, uint64_t tag)
     tell_facts(&request.caller, facts);
     /* Sentinels and clusters vouch for their masters. Behind an endpoint, nobody does. */
     const bool is_unvouched =
-        request.caller.via == ABSENT && link_url(link)->topology == TOPOLOGY_SERVER;
-    if (request.operation == OPERATION_HOLD)
-        request.hold.watches_replicas = is_unvouched;
+        request.caller.url_number == ABSENT && link_url(link)->topology == TOPOLOGY_SERVER;
+    if (request.operation == OPERATION_RENEW)
+        request.renew.watches_replicas = is_unvouched;
     if (request.operation == OPERATION_RELEASE)
         request.release.watches_replicas = is_unvouched;
     struct command command = codec_encode(&request);
@@ -127,7 +127,7 @@ void session_close(struct session *session)
 
 static bool is_about_lease(enum operation operation)
 {
-    return operation == OPERATION_ACQUIRE || operation == OPERATION_HOLD ||
+    return operation == OPERATION_ACQUIRE || operation == OPERATION_RENEW ||
            operation == OPERATION_RELEASE;
 }
 
@@ -158,7 +158,7 @@ struct event session_decode(struct link *link, enum operation operation, struct 
     if (link_facts(link))
         event.sent_at -= link_facts(link)->time_error;
     /* A renewal stands meanwhile, but a bid or a release must reach the present master. */
-    if (operation == OPERATION_HOLD && event.reply.is_deserted)
+    if (operation == OPERATION_RENEW && event.reply.is_deserted)
         link_reconnect(link);
     if (event.reply.verdict == VERDICT_NEEDS_FACTS) {
         link_want_facts(link);

@@ -158,7 +158,7 @@ static void flush_upon_commit(struct redis *server, const struct command *comman
     const char *const *word = command->words;
     while (word[1])
         word++;
-    if (server != server_at(minority()) || !strstr(*word, "\"operation\":\"hold\""))
+    if (server != server_at(minority()) || !strstr(*word, "\"operation\":\"renew\""))
         return;
     network_watcher = NULL;
     mishap_counts[MISHAP_FLUSH] += faults_strike_server(MISHAP_FLUSH, server);

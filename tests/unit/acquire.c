@@ -79,9 +79,9 @@ TEST(client_commits_the_highest_fence_without_its_last_server)
     grant(0, 9);
     grant(1, 7);
     assert_int_equal(wire_oldest(&wire, 0)->caller.run.fence, 9);
-    say(0, OPERATION_HOLD, VERDICT_YES);
+    say(0, OPERATION_RENEW, VERDICT_YES);
     assert_false(step());
-    say(1, OPERATION_HOLD, VERDICT_YES);
+    say(1, OPERATION_RENEW, VERDICT_YES);
     end(WAIT_GRANTED, VERDICT_YES);
 }
 
@@ -90,11 +90,11 @@ TEST(late_commit_counts_only_where_the_first_majority_had_its_claims)
     begin(3, 0);
     grant(0, 9);
     grant(1, 7);
-    say(0, OPERATION_HOLD, VERDICT_YES);
+    say(0, OPERATION_RENEW, VERDICT_YES);
     /* Server 0 may since have forgotten, and been repaired while no server showed a claim. */
     wire.now += CLAIM_LIFE;
     grant(2, 8);
-    say(2, OPERATION_HOLD, VERDICT_YES);
+    say(2, OPERATION_RENEW, VERDICT_YES);
     assert_int_equal(wire_oldest(&wire, 0)->operation, OPERATION_WITHDRAW);
     assert_false(step());
     wait_free(&wait);
@@ -116,8 +116,8 @@ TEST(split_vote_is_undone_and_tried_again_later)
     assert_true(wire_oldest(&wire, 0)->caller.seq > seq);
     grant(0, 8);
     grant(1, 8);
-    say(0, OPERATION_HOLD, VERDICT_YES);
-    say(1, OPERATION_HOLD, VERDICT_YES);
+    say(0, OPERATION_RENEW, VERDICT_YES);
+    say(1, OPERATION_RENEW, VERDICT_YES);
     end(WAIT_GRANTED, VERDICT_YES);
 }
 

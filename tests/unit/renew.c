@@ -242,7 +242,7 @@ static void begin(struct world *world, size_t round)
     wire_init(&world->wire, world->fleet.urls, ttl);
     for (size_t url = 0; url < world->fleet.urls; url++) {
         renew_on(world, world->fleet.server_of[url]);
-        client_send(&world->wire.client, url, (struct request){.operation = OPERATION_HOLD});
+        client_send(&world->wire.client, url, (struct request){.operation = OPERATION_RENEW});
         respond(world, url, VERDICT_YES);
     }
     lease_begin(&world->wire.lease);

@@ -139,8 +139,8 @@ static void on_young_servers(struct claim *claim, const struct moment *now)
 static struct request compose_commit(void *lease, size_t server, const struct moment *now)
 {
     (void)server;
-    struct request request = lease_request(lease, OPERATION_HOLD, now);
-    request.hold = (struct hold_request){.displaces = ABSENT};
+    struct request request = lease_request(lease, OPERATION_RENEW, now);
+    request.renew = (struct renew_request){.displaces = ABSENT};
     return request;
 }
 

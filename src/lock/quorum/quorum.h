@@ -39,7 +39,7 @@ bool quorum_step_bid(struct claim *claim, struct moment *now);
 bool quorum_must_hear_all(const struct claim *claim);
 
 /* renewal.c */
-void quorum_amend_renewal(const struct lease *lease, size_t server, struct hold_request *renewal);
+void quorum_amend_renewal(const struct lease *lease, size_t server, struct renew_request *renewal);
 bool quorum_has_lost(struct lease *lease, const struct moment *now);
 millis quorum_confirmed_at(const struct lease *lease);
 

@@ -1,7 +1,7 @@
 /* A lease in a quorum lasts while a majority confirms it, and is lost once too many refuse. */
 #include "lock/quorum/quorum.h"
 
-void quorum_amend_renewal(const struct lease *lease, size_t server, struct hold_request *renewal)
+void quorum_amend_renewal(const struct lease *lease, size_t server, struct renew_request *renewal)
 {
     /* If a majority has confirmed the lease since this server refused it, then the lock is ours,
      * and the server has lost it or has a leftover in its place. */
@@ -20,7 +20,7 @@ static void doubt_other_refusals(struct lease *lease, size_t latest, millis now)
     struct ballot ballots[MAX_SERVERS];
     vote_cast(client, ballots);
     for (size_t i = 0; i < client->count; i++) {
-        if (i != latest && ballots[i].vote == VOTE_NO && !client->servers[i].reply.hold.is_taken) {
+        if (i != latest && ballots[i].vote == VOTE_NO && !client->servers[i].reply.renew.is_taken) {
             client->servers[i].state = SERVER_PENDING;
             lease->confirmations[i].renew_at = now;
         }
@@ -29,7 +29,7 @@ static void doubt_other_refusals(struct lease *lease, size_t latest, millis now)
 
 static void note_refusal(struct lease *lease, size_t i, millis now)
 {
-    const int64_t rival_fence = lease->client->servers[i].reply.hold.rival_fence;
+    const int64_t rival_fence = lease->client->servers[i].reply.renew.rival_fence;
     struct refusal *refusal = &lease->quorum->refusals[i];
     if (refusal->since && refusal->rival_fence == rival_fence)
         return;

@@ -65,8 +65,8 @@ static void close_quorum(struct lease *lease)
 
 static void amend(const struct lease *lease, size_t server, struct request *request)
 {
-    if (request->operation == OPERATION_HOLD) {
-        quorum_amend_renewal(lease, server, &request->hold);
+    if (request->operation == OPERATION_RENEW) {
+        quorum_amend_renewal(lease, server, &request->renew);
         return;
     }
     assert(request->operation == OPERATION_ACQUIRE);

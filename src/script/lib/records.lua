@@ -11,7 +11,7 @@ function records.entry_of_caller()
     local started = clock.now - caller.age
     return {
         run = caller.id, seq = caller.seq, digest = redis.sha1hex(caller.token),
-        limit = caller.limit, slot = caller.slot, kind = caller.kind, via = caller.via,
+        limit = caller.limit, slot = caller.slot, kind = caller.kind, via = caller.url_number,
         host = caller.host, pid = caller.pid, user = caller.user, program = caller.program,
         tick = caller.tick, tick_field = caller.tick_field, tick_memory = caller.tick_memory,
         fence = caller.fence and clock.digits(caller.fence), attempt = caller.attempt,

@@ -102,7 +102,7 @@ local function entry_from(copy)
     -- The copy's times may be by another server's clock.
     local lead = math.max(copy.started - clock.now, 0)
     copy.started, copy.kept_until = copy.started - lead, copy.kept_until - lead
-    copy.steps, copy.via = {}, caller.via
+    copy.steps, copy.via = {}, caller.url_number
     return copy
 end
 

@@ -159,7 +159,7 @@ function copies.install(holder, is_repairing)
             holders.delete(entry)
         end
         local value = holder.value
-        holder.value, holder.via = nil, caller.via
+        holder.value, holder.via = nil, caller.url_number
         leases.admit(holder)
         leases.commit(holder)
         leases.put(holder, value)

@@ -27,7 +27,7 @@ topology.needs_facts = server.needs_facts
 function topology.propose_fence()
     local fence = math.max(state.number('fence') + 1, clock.now_us)
     if caller.shared then
-        fence = fence - fence % 10 + 10 + caller.via
+        fence = fence - fence % 10 + 10 + caller.url_number
         state.set('fence', fence)
     end
     return clock.digits(fence)
