@@ -74,7 +74,7 @@ struct request lease_request(const struct lease *lease, enum operation operation
         .tick_memory = terms->tick.period ? terms->tick.memory : ABSENT,
         .job = terms->tick.period ? lease->job : ABSENT,
         .shell_sum = lease->shell_sum,
-        .minute = terms->tick.period ? lease->minute : ABSENT,
+        .called_at = terms->tick.period ? lease->called_at : ABSENT,
         .wants_memento = terms->tick.period && lease->wants_memento,
         .has_started = lease->has_started,
         .is_step = terms->is_step,

@@ -53,7 +53,7 @@ struct lease {
     struct run *run;             /* the grant fills in fence, slot and attempt */
     int64_t job;                 /* this and the next three: see struct caller */
     int64_t shell_sum;
-    int64_t minute;
+    millis called_at;
     bool wants_memento;
     struct nonces nonces;
     struct keys keys;

@@ -90,7 +90,7 @@ struct caller {
     millis tick_memory;
     int64_t job;       /* with a tick: a checksum of the user and the command */
     int64_t shell_sum; /* with -c: a checksum of its string */
-    int64_t minute;    /* with a tick: in which the call began, by its node's clock */
+    millis called_at;  /* with a tick: when the call began, by its node's clock */
     bool wants_memento;
     bool has_started;   /* its command has */
     bool is_step;       /* of --within; its requests go to step.lua */

@@ -103,7 +103,7 @@ void lock_init(struct lock *lock, const struct applicant *applicant, const struc
                   .run = terms->is_extra ? &lock->extra_run : applicant->run,
                   .job = checksum(applicant->origin->user, settings->arguments.command),
                   .shell_sum = shell_string ? checksum(shell_string, NULL) : ABSENT,
-                  .minute = settings->began_at / MINUTE,
+                  .called_at = settings->began_at,
                   .nonces = applicant->nonces,
                   .asked_at = applicant->retries_since},
         .wait = {.main_run = terms->is_extra ? applicant->run : NULL, .claim.lease = &lock->lease},

@@ -39,7 +39,7 @@ local function holder(stored)
     return it and type(it.run) == 'string' and type(it.tick_field or '') == 'string' and
                with_numbers(it, it.fence, it.slot, it.limit, it.seq, it.started, it.renewed,
                             it.expires, it.kept_until, it.renewal or 0,
-                            it.ttl or 0, it.minute or 0,
+                            it.ttl or 0, it.called_at or 0,
                             not it.tick_field and 0 or it.attempt and it.tick_memory) and
                type(it.steps or {}) == 'table' and it
 end
@@ -84,7 +84,7 @@ end
 
 local function call(stored)
     local it = object(stored)
-    return it and with_numbers(it, it.minute, it.expires)
+    return it and with_numbers(it, it.called_at, it.expires)
 end
 
 local function lapse(stored)

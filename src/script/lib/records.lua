@@ -18,7 +18,7 @@ function records.entry_of_caller()
         note = caller.note, waited = caller.waited, shared = caller.shared,
         sequence = caller.sequence and clock.digits(caller.sequence),
         is_extra = caller.is_extra, is_collecting = caller.is_collecting, urgent = caller.urgent,
-        shell_sum = caller.shell_sum, minute = caller.minute,
+        shell_sum = caller.shell_sum, called_at = caller.called_at,
         has_max_runtime = caller.has_max_runtime,
         started = started, kept_until = started + caller.min_hold,
     }

@@ -28,10 +28,10 @@ local function add(list, record)
     end
 end
 
--- The caller may never have heard of its grant. Release 1.1.0 stores no `minute`, and does not
+-- The caller may never have heard of its grant. Release 1.1.0 stores no `called_at`, and does not
 -- report a start.
 local function is_unconfirmed(holder)
-    local is_report_due = holder.kind == 'run' and holder.minute and
+    local is_report_due = holder.kind == 'run' and holder.called_at and
                               age_of(holder.started) > constants.CLAIM_LIFE
     local tick = is_report_due and ticks.of(holder)
     return tick and tick.run == holder.run and not tick.is_started

@@ -239,6 +239,17 @@ setup() {
     assert_ran ran
 }
 
+@test "two calls that are seconds apart both stay, though a minute begins between them" {
+    local at
+    hold winner "${DAILY[@]}" job
+    for at in 55 65; do
+        CLOCK=+$((60 + at - EPOCHSECONDS % 60)) LABEL=at-$at spawn_on b "${DAILY[@]}" --retry 1 job true
+    done
+    wait_for has_waiting job 2
+    assert_runs_on winner 2500
+    assert has_waiting job 2
+}
+
 @test "a later call takes the place of one that has left" {
     hold winner "${DAILY[@]}" job
     spawn_on b "${DAILY[@]}" --retry 1 job true
