@@ -8,10 +8,13 @@
 #define BEGIN_MARK "# Begin of what `make completions` writes"
 #define END_MARK "# End of what `make completions` writes"
 
-#define FOR_EACH_OPTION(spec)                                                                      \
-    for (const struct option_spec *spec = option_specs; spec < option_specs + OPTION_COUNT;        \
-         spec++)                                                                                   \
-        if (spec->help)
+/* The first option at `spec` or after it that --help shows, or NULL. */
+static const struct option_spec *shown_from(const struct option_spec *spec)
+{
+    while (spec < option_specs + OPTION_COUNT && !spec->help)
+        spec++;
+    return spec < option_specs + OPTION_COUNT ? spec : NULL;
+}
 
 /* How each shell completes a value. The row's words follow, with `after` behind them. */
 static const struct completion {
@@ -68,13 +71,13 @@ static void print_spellings(const struct option_spec *spec, const char *separato
 static void write_bash(void)
 {
     puts("_redlock_run_options() {");
-    FOR_EACH_OPTION(spec)
-    {
+    for (const struct option_spec *spec = shown_from(option_specs); spec;
+         spec = shown_from(spec + 1)) {
         printf("    echo --%s\n", spec->name);
     }
     puts("}\n\n_redlock_run_look_up() {\n    case $1 in");
-    FOR_EACH_OPTION(spec)
-    {
+    for (const struct option_spec *spec = shown_from(option_specs); spec;
+         spec = shown_from(spec + 1)) {
         if (!spec->argument && !mode_of(spec))
             continue;
         fputs("    ", stdout);
@@ -123,14 +126,14 @@ static void print_zsh_option(const struct option_spec *spec, const char *dashes,
 static void write_zsh(void)
 {
     fputs("    local modes='", stdout);
-    FOR_EACH_OPTION(spec)
-    {
+    for (const struct option_spec *spec = shown_from(option_specs); spec;
+         spec = shown_from(spec + 1)) {
         if (spec->selects)
             printf(" --%s", spec->name);
     }
     puts("'\n    local -a specs=(");
-    FOR_EACH_OPTION(spec)
-    {
+    for (const struct option_spec *spec = shown_from(option_specs); spec;
+         spec = shown_from(spec + 1)) {
         if (spec->letter)
             print_zsh_option(spec, "-", (char[]){spec->letter, '\0'}, "+");
         print_zsh_option(spec, "--", spec->name, "=");
@@ -141,8 +144,8 @@ static void write_zsh(void)
 static void write_fish(void)
 {
     puts("set -g __redlock_run_specs\nset -g __redlock_run_modes");
-    FOR_EACH_OPTION(spec)
-    {
+    for (const struct option_spec *spec = shown_from(option_specs); spec;
+         spec = shown_from(spec + 1)) {
         const struct completion *completion = completion_of(spec);
         const bool repeats = spec->most_items || spec->type == TYPE_URLS;
         printf("set -a __redlock_run_specs %.1s%s%s%s\n", &spec->letter, spec->letter ? "/" : "",

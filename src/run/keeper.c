@@ -22,9 +22,10 @@ void keeper_init(struct keeper *keeper, const struct keeper_setup *setup)
         .setup = *setup,
         .run = setup->applicant.run,
         .collection = {.locks = setup->locks, .count = 1 + settings->other_lock_count},
-        .progress = {settings, setup->notebook ? setup->notebook->place : NULL,
-                     setup->applicant.retries_since != 0},
-        .memory = {setup->notebook, settings, setup->spare},
+        .progress = {.settings = settings,
+                     .memory_place = setup->notebook ? setup->notebook->place : NULL,
+                     .is_retry = setup->applicant.retries_since != 0},
+        .memory = {.notebook = setup->notebook, .settings = settings, .spare = setup->spare},
         .prerequisites.settings = settings};
     for (size_t i = 0; i < keeper->collection.count; i++) {
         const struct terms terms =

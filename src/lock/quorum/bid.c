@@ -4,6 +4,7 @@
 #include "lock/quorum/answers.h"
 #include "lock/quorum/quorum.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -292,6 +293,7 @@ bool quorum_step_bid(struct claim *claim, struct moment *now)
         }
         if (!client_step(claim->lease->client, now))
             return false;
+        assert(bid->phase != BID_REPAIRING);
         on_answers[bid->phase](claim, now);
     }
     return true;

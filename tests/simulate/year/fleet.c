@@ -6,6 +6,7 @@
 #include "chance.h"
 #include "diary.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -124,6 +125,7 @@ static void draw_span(const char *zone)
     int64_t dues_in_longest = 0;
     for (const struct cron_job *job = diary.jobs; job < diary.jobs + diary.job_count; job++)
         dues_in_longest += job->versions->timetable.zone ? LONGEST_WORLD / period_of(job) : 0;
+    assert(dues_in_longest > 0);
     const int64_t dues = world.server_count > 1 ? QUORUM_DUE_RUNS : DUE_RUNS;
     const millis length = millis_min(LONGEST_WORLD, LONGEST_WORLD / dues_in_longest * dues);
     diary.opens_at = EPOCH + WEEK + random_between(0, rhythm_periods[YEARLY]);
@@ -147,14 +149,14 @@ static void list_dues(struct cron_job *job)
     for (;;) {
         millis at = FOREVER;
         for (size_t i = 0; i < VERSIONS; i++)
-            if (done[i] + 1 < counts[i])
+            if (lists[i] && done[i] + 1 < counts[i])
                 at = millis_min(at, lists[i][done[i]]);
         if (at == FOREVER)
             break;
         struct due_run *due = &job->dues[job->due_count++];
         *due = (struct due_run){.job = job, .at = at};
         for (size_t i = 0; i < VERSIONS; i++)
-            if (done[i] + 1 < counts[i] && lists[i][done[i]] == at)
+            if (lists[i] && done[i] + 1 < counts[i] && lists[i][done[i]] == at)
                 due->next[i] = lists[i][++done[i]];
     }
     free(lists[0]);

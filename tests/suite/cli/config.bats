@@ -210,6 +210,7 @@ with_private_etc() {
     assert_rejects 'prefix := app:' 'single ='
     configure "url = $URL" 'prefix = größe:'
     assert_prefix größe:
+    # shellcheck disable=SC1112 # The curly quotes are the mistake.
     assert_refuses 64 --prefix '‘app:’'
     REDLOCK_PREFIX=$'app:\r' assert_refuses 64
     assert_says REDLOCK_PREFIX 'carriage return'

@@ -19,6 +19,7 @@ assert_paused() {
         for name in prod 'pro*'; do
             redlock-run --pause --ttl 1h --note first "$name"
             run -0 --separate-stderr redlock-run --pause --ttl 1s --note second "$name"
+            # shellcheck disable=SC2154 # `run` sets it.
             assert_equal "$(grep -c 'earlier, longer pause stands.*first' <<<"$stderr")" 1
             assert_status_is prod '.paused | .note == "first" and .expires_in_ms > 3000000'
             run -0 redlock-run --pause --note third "$name"

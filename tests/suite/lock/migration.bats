@@ -10,6 +10,7 @@ setup() {
     export REDLOCK_STATE_DIR=none
     start_quorum 3
     A=${PORTS[0]}
+    # shellcheck disable=SC2034 # quorum.bash reads it.
     DEAD_PORT=$(servers unused-port)
     # A is the slowest, so that B and C make a majority before it answers.
     start_proxy "$A"
