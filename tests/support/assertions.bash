@@ -86,7 +86,18 @@ now_ms() {
     echo $((10#${seconds/./} * 10))
 }
 
+# bats traces every command of a test, which makes a loop many times as expensive.
+untraced() {
+    local -
+    set +T
+    "$@"
+}
+
 wait_for() {
+    untraced keep_trying "$@"
+}
+
+keep_trying() {
     local give_up_at=$((SECONDS + PATIENCE))
     until "$@"; do
         ((SECONDS < give_up_at)) || fail "gave up after ${PATIENCE}s waiting for: $*" || return

@@ -26,6 +26,10 @@ teardown() {
 }
 
 isolate() {
+    untraced prepare_folder
+}
+
+prepare_folder() {
     local program
     for program in "$BINARY" "$TEST_TOOLS/stamper"; do
         [[ -x $program ]] || fail "$program has not been built"
@@ -51,8 +55,8 @@ isolate() {
 clean_up() {
     [[ -d ${KIT-} ]] || return 0
     rm -f "$BATS_TEST_TMPDIR/work/stamps"
-    end_processes
-    [[ ! -d $KIT/servers ]] || servers close
+    untraced end_processes
+    untraced kill_servers
     [[ -n ${BATS_TEST_COMPLETED-} ]] || show_process_output
     if compgen -G "$KIT/sanitizer.*" >/dev/null; then
         fail "a sanitizer reported:" "$(cat "$KIT"/sanitizer.*)"

@@ -21,6 +21,16 @@ servers() {
     "$SUPPORT/servers.py" "$KIT/servers" "$@"
 }
 
+# For the end of a test. Starting Python for this would cost a tenth of the suite's time.
+kill_servers() {
+    local file pid
+    for file in "$KIT"/servers/*/pid; do
+        [[ -s $file ]] || continue
+        pid=$(<"$file")
+        [[ ! /proc/$pid/cwd -ef ${file%/pid} ]] || kill -KILL "$pid" 2>/dev/null || true
+    done
+}
+
 start_servers() {
     servers ${TLS:+--tls} "$@" >"$KIT/started" || return
     {

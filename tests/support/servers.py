@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -S
 """Real Redis servers on loopback, run from $REDIS_SERVER (default redis-server).
 
     with Servers(directory) as servers:
