@@ -136,6 +136,9 @@ static enum certainty is_wait_excused(const struct due_run *due, size_t depth)
         return NO;
     bool is_possible = false;
     bool is_sure = has_caller(due) == YES && !due->may_be_skipped;
+    /* The excuse ends when the next run is due. */
+    for (size_t version = 0; version < VERSIONS; version++)
+        is_sure &= !due->next[version] || due->next[version] > true_time() + SLACK;
     bool surely_waits = false;
     for (struct cron_job *const *other = due->job->after; *other; other++) {
         const enum certainty is_met = oracle_has_succeeded(*other, due->at);
