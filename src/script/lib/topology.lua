@@ -19,6 +19,9 @@ topology.may_vote = always
 -- Whether a grant is final at once.
 topology.grants_at_once = always
 
+-- Whether a replica may take this server's place.
+topology.can_fail_over = always
+
 -- Whether the caller must first bring the server's INFO, for the topology's own use.
 topology.needs_facts = nothing
 

@@ -9,6 +9,7 @@ local clock = require 'clock'
 local reply = require 'reply'
 local server = require 'server'
 local state = require 'state'
+local topology = require 'topology'
 
 local youth = {}
 
@@ -53,7 +54,7 @@ function youth.observe(has_past)
     end
     reply.identity, reply.first_seen, reply.has_past = identity, first_seen, has_past
     reply.is_shard = server.is_shard()
-    reply.is_deserted = not caller.url_number and server.is_deserted()
+    reply.is_deserted = topology.can_fail_over() and server.is_deserted()
     reply.should_share = is_new and not is_known and is_worth_sharing(seen)
     return seen
 end

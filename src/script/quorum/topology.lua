@@ -20,6 +20,10 @@ function topology.grants_at_once()
     return false
 end
 
+function topology.can_fail_over()
+    return false
+end
+
 topology.needs_facts = server.needs_facts
 
 -- The caller takes the highest proposal. Shared claims pass one another, so each server proposes
