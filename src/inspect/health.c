@@ -53,6 +53,8 @@ static millis time_of(struct start start, millis now)
 static millis due_after(const struct view *view, millis unix_time)
 {
     const struct view_schedule *stored = &view->schedule;
+    if (unix_time < stored->earlier_due && stored->earlier_due < stored->first_due)
+        return stored->earlier_due;
     if (unix_time < stored->first_due)
         return stored->first_due;
     if (stored->last_due != ABSENT && stored->last_due <= unix_time && unix_time < stored->next_due)

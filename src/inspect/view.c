@@ -145,6 +145,7 @@ static void take_report(struct view *view, const struct inspect_reply *report)
         .conflict = report->conflict,
         .schedule = {.expression = report->schedule,
                      .zone = report->zone,
+                     .earlier_due = report->earlier_due,
                      .first_due = report->first_due,
                      .last_due = report->last_due,
                      .next_due = report->next_due,

@@ -11,7 +11,8 @@
 struct view_schedule {
     char *expression; /* NULL if there was none */
     char *zone;
-    millis first_due;   /* health watches no earlier due time */
+    millis earlier_due; /* of the schedule before an edit, whose run may be owed; or ABSENT */
+    millis first_due;   /* health watches no earlier due time of this schedule */
     millis last_due;    /* the latest that a node has asked for; ABSENT from release 1.1.0 */
     millis next_due;    /* the one after that */
     millis paused_due;  /* `last_due` if a pause has skipped it, or else ABSENT */

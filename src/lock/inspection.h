@@ -45,6 +45,7 @@ struct inspect_reply {
     struct records unstartable; /* the latest call with a tick whose command could not start */
     char *schedule;
     char *zone;
+    millis earlier_due;
     millis first_due;
     millis last_due;
     millis next_due;

@@ -102,6 +102,7 @@ static void apply_forget(struct inspect_reply *report, const struct inspect_repl
         free(report->schedule);
         report->schedule = NULL;
     }
+    report->earlier_due = ABSENT;
     report->first_due = millis_max(report->first_due, report->last_due);
     report->skipped_ticks = 0;
     conflict_free(&report->conflict);
@@ -129,6 +130,7 @@ static void add_schedule(struct inspect_reply *merged, struct inspect_reply *rep
                          is_same_text(merged->zone, report->zone);
     if (is_same)
         merged->first_due = millis_min(merged->first_due, report->first_due);
+    merged->earlier_due = millis_max(merged->earlier_due, report->earlier_due);
     merged->paused_due = millis_max(merged->paused_due, report->paused_due);
     merged->started_due = millis_max(merged->started_due, report->started_due);
     if (merged->schedule && merged->schedule_age <= report->schedule_age)
@@ -294,6 +296,7 @@ struct inspect_reply quorum_reconcile(const struct client *client, const struct 
 {
     const struct readers readers = readers_of(client, reports);
     struct inspect_reply merged = {.sequence = ABSENT,
+                                   .earlier_due = ABSENT,
                                    .paused_due = ABSENT,
                                    .started_due = ABSENT,
                                    .unrun_tick = ABSENT,

@@ -25,6 +25,19 @@ local function continues(stored)
                stored.expression == request.schedule and stored.next_due == request.due
 end
 
+-- An edit must not hide a run that the old schedule still owes. Returns the last of its due times
+-- that is known here; health sees whether a run has started since.
+local function due_before_edit(old)
+    if old.earlier_due and old.edit_fence == (state.text('fence') or nil) then
+        return old.earlier_due
+    elseif old.next_due < request.due then
+        return old.next_due
+    end
+    local due = tonumber(old.due)
+    local tick = due and asks.tick_of(due)
+    return not (tick and (ticks.has_started(tick) or ticks.state(tick) == 'paused')) and due or nil
+end
+
 -- `first_due` is the first due time that health watches. Asking never moves it on. `due` and
 -- `next_due` are those of the latest tick that was asked for. `started_due` is that of a tick which
 -- has started, though the history may lack it.
@@ -35,6 +48,9 @@ function asks.note_schedule()
     if stored and stored ~= kept and stored.at > began and stored.at <= clock.now then
         -- A call that has been waiting since before an edit must not undo that edit.
         return
+    end
+    if stored and stored ~= kept then
+        kept.earlier_due, kept.edit_fence = due_before_edit(stored), state.text('fence') or nil
     end
     local first_due = kept.first_due or kept == stored and math.min(kept.next_due, request.due) or
                           request.due
@@ -50,6 +66,7 @@ function asks.note_schedule()
         at = math.max(began, math.min(kept.at, clock.now)), splay = splay > 0 and splay or nil,
         due = kept.next_due <= request.next_due and request.due or kept.due,
         next_due = math.max(kept.next_due, request.next_due),
+        earlier_due = kept.earlier_due, edit_fence = kept.edit_fence,
         started_due = started_due, forgotten = state.text('forgotten') or nil,
     })
 end
@@ -96,6 +113,13 @@ function asks.note_unrun(has_given_up, after)
         unrun.given_up_tick = math.max(due and tonumber(unrun.given_up_tick) or 0, caller.tick)
     end
     state.set('unrun', unrun)
+end
+
+-- For a caller that could start its tick, but is told to ask again shortly. It may never be back.
+function asks.note_put_off()
+    if is_unstarted() and (state.get('unrun') or {}).tick ~= caller.tick then
+        asks.note_unrun(false)
+    end
 end
 
 -- For a caller whose command cannot be executed.

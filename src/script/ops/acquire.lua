@@ -284,6 +284,9 @@ return function()
     elseif result ~= verdict.CONTENDED and caller.seq > 1 then
         require('waiters').leave()
     end
+    if caller.tick and (result == verdict.YOUNG or result == verdict.YIELDING) then
+        require('asks').note_put_off()
+    end
     if request.wake_key and not waits_on(result) then
         leave_queue(holder)
     end

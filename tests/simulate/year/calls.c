@@ -285,8 +285,7 @@ static bool take_step(struct caller_process *caller, struct moment *now)
         now->time >= caller->job_ends_at)
         note_job_end(caller);
     const bool is_done = keeper_step(keeper, now);
-    const enum verdict verdict = lock_answer(caller->locks)->verdict;
-    if (verdict && verdict != VERDICT_YOUNG)
+    if (lock_answer(caller->locks)->verdict)
         note_answer(caller->call);
     if (!is_done) {
         caller->dozes_until = dozing_limit(keeper, caller->call, now);

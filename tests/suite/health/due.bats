@@ -254,6 +254,44 @@ load ../../support/fleet
     assert_health backup ok
 }
 
+@test "an edit of the schedule hides no missed run, nor does a node that lacks the edit" {
+    for topology in single quorum; do
+        use_with_clocks "$topology"
+        night 01 true
+        travel_to '2030-03-03 01:00'
+        node --pause backup
+        travel_to '2030-03-03 02:00:05'
+        node --schedule '0 2 * * *' backup false
+        night 03 false
+        node --resume backup
+        assert_health backup missed
+        run -2 node --health
+        assert_says 'the run of 2030-03-02 03:00:00 UTC'
+        travel_to '2030-03-04 02:00:05'
+        node --schedule '0 2 * * *' backup true
+        assert_health backup ok
+    done
+}
+
+@test "an edit during a pause is no trouble where nothing was missed" {
+    use_with_clocks single
+    night 01 true
+    node --pause backup
+    night 02 false
+    travel_to '2030-03-03 04:00:05'
+    node --schedule '0 4 * * *' backup false
+    node --resume backup
+    assert_health backup ok
+}
+
+@test "a tick whose caller died while the server was young has been asked for" {
+    use single
+    spawn call redlock-run --min-uptime 1h --schedule @yearly job true
+    wait_for grep -q 'just started' call.out
+    crash call
+    assert_health job skipped --grace 0
+}
+
 @test "a call that has waited since before an edit does not bring the old schedule back" {
     use single
     token=$(redlock-run --acquire --ttl 1h job)
