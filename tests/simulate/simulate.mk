@@ -31,7 +31,7 @@ lint-simulate:
 $(SIMULATOR): $(filter-out %/compare.o,$(SIMULATION)) $(SIMULATED_MODULES)
 	$(LINK) -o $@ $^ $(SIMULATION_LIBS) $(SIMULATED_MESSAGES)
 
-$(STORE_COMPARER): $(filter %/compare.o %/store.o %/arena.o,$(SIMULATION)) $(MODULES)
+$(STORE_COMPARER): $(filter %/compare.o %/store.o %/heap.o %/arena.o,$(SIMULATION)) $(MODULES)
 	$(LINK) -o $@ $^ $(SIMULATION_LIBS)
 
 -include $(SIMULATION:.o=.d)

@@ -2,6 +2,7 @@
 
 #include "arena.h"
 #include "base/memory.h"
+#include "heap.h"
 
 #include <err.h>
 #include <lua5.1/lauxlib.h>
@@ -16,36 +17,8 @@
 static lua_State *lua;
 
 enum {
-    BLOCK_STEP = 16,
-    BLOCK_SIZES = 64,
     MOST_INSTRUCTIONS = 20000000,
 };
-
-/* Each call of the script makes hundreds of small objects. Lists of free blocks, one for each size,
- * save the fifth of the simulation's time that malloc() would take for them. */
-static void *reallocate(void *unused, void *old, size_t old_size, size_t size)
-{
-    (void)unused;
-    static void *free_blocks[BLOCK_SIZES];
-    const size_t old_steps = (old_size + BLOCK_STEP - 1) / BLOCK_STEP;
-    const size_t steps = (size + BLOCK_STEP - 1) / BLOCK_STEP;
-    if (steps == old_steps)
-        return old;
-    void *block = steps < BLOCK_SIZES ? free_blocks[steps] : NULL;
-    if (block)
-        free_blocks[steps] = *(void **)block;
-    else if (steps)
-        block = allocated(malloc(steps * BLOCK_STEP));
-    if (old && block)
-        memcpy(block, old, size < old_size ? size : old_size);
-    if (old && old_steps < BLOCK_SIZES) {
-        *(void **)old = free_blocks[old_steps];
-        free_blocks[old_steps] = old;
-    } else {
-        free(old);
-    }
-    return block;
-}
 
 static int sha1hex(lua_State *state)
 {
@@ -77,7 +50,7 @@ static void require_success(int status)
 
 void store_open(void)
 {
-    lua = allocated(lua_newstate(reallocate, NULL));
+    lua = allocated(lua_newstate(heap_reallocate, NULL));
     luaL_openlibs(lua);
     require_success(luaL_loadfile(lua, "tests/simulate/store.lua"));
     lua_pushcfunction(lua, sha1hex);

@@ -3,8 +3,8 @@
 
 local sha1hex = ...
 
--- A small heap stays in the CPU's cache, which saves more time than the extra collections take.
-collectgarbage('setpause', 130)
+-- Each collection marks all of the scripts' code again, so they should be rare.
+collectgarbage('setpause', 300)
 collectgarbage('setstepmul', 400)
 
 local servers, scripts, digests = {}, {}, {}

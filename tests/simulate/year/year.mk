@@ -2,7 +2,7 @@
 
 YEAR_SIMULATOR = $(BUILD)/tests/simulate/year/year
 YEAR_OBJECTS = $(patsubst tests/%.c,$(BUILD)/tests/%.o,$(wildcard tests/simulate/year/*.c))
-YEAR_STAGE = $(patsubst %,$(BUILD)/tests/simulate/%.o,arena links network notebooks process servers \
+YEAR_STAGE = $(patsubst %,$(BUILD)/tests/simulate/%.o,arena heap links network notebooks process servers \
 	store trace world)
 # Each is a function of the product, and the one that takes its place.
 YEAR_STAND_INS = message_error=hear_message message_notice=hear_message message_step=ignore_message \
