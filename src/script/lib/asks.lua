@@ -25,6 +25,28 @@ local function continues(stored)
                stored.expression == request.schedule and stored.next_due == request.due
 end
 
+-- The tick of a due time, if it is on record.
+local function tick_of(due)
+    return state.get(('tick:%d:%d'):format(MINUTE, due / MINUTE))
+end
+
+-- Whether the latest tick that was asked for is 'started' or 'paused'; otherwise nil.
+function asks.fate_of_latest(schedule)
+    local tick = tonumber(schedule.due) and tick_of(schedule.due)
+    if tick and ticks.has_started(tick) then
+        return 'started'
+    end
+    return tick and ticks.state(tick) == 'paused' and 'paused' or nil
+end
+
+-- The latest due time that is known to have started. The history cannot always tell: a later start,
+-- by hand or of an older tick, may seem to a slow clock to be before that due time.
+function asks.started_due(schedule)
+    local known = tonumber(schedule.started_due)
+    local has_started = asks.fate_of_latest(schedule) == 'started'
+    return has_started and math.max(known or 0, schedule.due) or known
+end
+
 -- An edit must not hide a run that the old schedule still owes. Returns the last of its due times
 -- that is known here; health sees whether a run has started since.
 local function due_before_edit(old)
@@ -33,9 +55,7 @@ local function due_before_edit(old)
     elseif old.next_due < request.due then
         return old.next_due
     end
-    local due = tonumber(old.due)
-    local tick = due and asks.tick_of(due)
-    return not (tick and (ticks.has_started(tick) or ticks.state(tick) == 'paused')) and due or nil
+    return asks.fate_of_latest(old) == nil and tonumber(old.due) or nil
 end
 
 -- `first_due` is the first due time that health watches. Asking never moves it on. `due` and
@@ -54,8 +74,12 @@ function asks.note_schedule()
     end
     local first_due = kept.first_due or kept == stored and math.min(kept.next_due, request.due) or
                           request.due
+    local started_due = stored and tonumber(stored.started_due)
+    if stored and stored.due ~= request.due then
+        started_due = asks.started_due(stored)
+    end
     -- After a --forget, only the tick itself shows that it has run.
-    local tick, started_due = ticks.of(caller), stored and tonumber(stored.started_due)
+    local tick = ticks.of(caller)
     if first_due == request.due and tick and tick.attempt > 0 and tick.status ~= 'running' then
         started_due = math.max(started_due or 0, request.due)
     end
@@ -71,17 +95,12 @@ function asks.note_schedule()
     })
 end
 
--- The tick of a due time, if it is on record.
-function asks.tick_of(due)
-    return state.get(('tick:%d:%d'):format(MINUTE, due / MINUTE))
-end
-
 -- For the schedule of a memento, once its tick is back. A stored schedule is never replaced.
 function asks.restore_schedule(remembered)
     local schedule = asks.unless_forgotten(state.peek('schedule')) or remembered
     -- The last tick that was asked for may be a later one than the memento's, which never ran.
     local due = tonumber(remembered.due)
-    if due and (asks.tick_of(due) or {}).is_started then
+    if due and (tick_of(due) or {}).is_started then
         schedule.started_due = math.max(tonumber(schedule.started_due) or 0, due)
     end
     schedule.forgotten = state.text('forgotten') or nil

@@ -92,14 +92,9 @@ local function report_schedule(schedule)
     reply.first_due = schedule.first_due or schedule.next_due
     reply.earlier_due = schedule.earlier_due
     reply.last_due, reply.next_due = tonumber(schedule.due), schedule.next_due
-    reply.started_due, reply.schedule_age = schedule.started_due, age_of(schedule.at)
+    reply.started_due, reply.schedule_age = asks.started_due(schedule), age_of(schedule.at)
     reply.conflict = conflicts.find(math.huge)
-    local tick = reply.last_due and asks.tick_of(reply.last_due)
-    reply.paused_due = tick and ticks.state(tick) == 'paused' and reply.last_due
-    -- A run by hand may be the latest start, and seem to a slow clock to be before the due time.
-    if tick and ticks.has_started(tick) then
-        reply.started_due = math.max(tonumber(reply.started_due) or 0, reply.last_due)
-    end
+    reply.paused_due = asks.fate_of_latest(schedule) == 'paused' and reply.last_due
 end
 
 local function report_asks()

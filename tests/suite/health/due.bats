@@ -273,6 +273,18 @@ load ../../support/fleet
     done
 }
 
+@test "a run on a fast clock still counts once the next is due, after a run by hand in between" {
+    use_with_clocks single
+    travel_to '2030-03-01 02:50:05'
+    with_clock "$(printf %+d $((CLOCK_OFFSET + 600)))" redlock-run "${NIGHTLY[@]}" backup true
+    node backup true
+    travel_to '2030-03-02 03:00:05'
+    node --acquire --ttl 1h backup
+    spawn call node -w 1h "${NIGHTLY[@]}" backup true
+    wait_for status_is backup '.waiters == 1'
+    assert_health backup ok
+}
+
 @test "an edit during a pause is no trouble where nothing was missed" {
     use_with_clocks single
     night 01 true
