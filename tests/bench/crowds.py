@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections import Counter
 
@@ -18,6 +19,10 @@ SLOTS = 1024
 def script_seconds(server):
     """What Redis has spent in the script, by its own account."""
     return command_statistics(server, "usec")["evalsha"] / 1e6
+
+
+def connections(server):
+    return int(re.search(r"connected_clients:(\d+)", server.call("INFO", "clients"))[1])
 
 
 def hold_slots(rig, pool, viewer, count):
@@ -57,7 +62,9 @@ def crowd_pool(rig, viewer, slots, waiter_count):
     pool = viewer.with_options("--limit", str(slots))
     holders, gate = hold_slots(rig, pool, viewer, slots)
     waiters = [rig.spawn(pool.wait_and_wrap(TRUE)) for _ in range(waiter_count)]
-    wait_until(lambda: viewer.waiters() == waiter_count, f"{waiter_count} waiters", 300)
+    # --status would list the whole crowd each time, which is a load of its own.
+    wait_until(lambda: connections(viewer.server) > slots + waiter_count, "the waiters", 300)
+    time.sleep(rig.size(2, 0))
     shares = []
     for _ in range(rig.size(8, 1)):
         before, started = cpu_seconds(viewer.server), time.perf_counter()
