@@ -49,18 +49,24 @@ static millis time_of(struct start start, millis now)
     return due == ABSENT ? now - start.age : due + millis_max(start.run->waited, 0);
 }
 
+static millis former_due_after(const struct former_schedule *former, millis unix_time)
+{
+    struct due_times due;
+    if (former->expression && unix_time < former->first_due)
+        return former->first_due;
+    return view_due_around(former->expression, former->zone, unix_time, &due) ? due.next : FOREVER;
+}
+
 /* FOREVER if it is unknown. The nodes' own word comes first: this machine may lack their zone. */
 static millis due_after(const struct view *view, millis unix_time)
 {
     const struct view_schedule *stored = &view->schedule;
-    if (unix_time < stored->earlier_due && stored->earlier_due < stored->first_due)
-        return stored->earlier_due;
     if (unix_time < stored->first_due)
-        return stored->first_due;
+        return millis_min(stored->first_due, former_due_after(&stored->former, unix_time));
     if (stored->last_due != ABSENT && stored->last_due <= unix_time && unix_time < stored->next_due)
         return stored->next_due;
     struct due_times due;
-    if (view_due_around(view, unix_time, &due))
+    if (view_due_around(stored->expression, stored->zone, unix_time, &due))
         return due.next;
     return unix_time < stored->last_due   ? stored->last_due
            : unix_time < stored->next_due ? stored->next_due

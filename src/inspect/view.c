@@ -145,7 +145,7 @@ static void take_report(struct view *view, const struct inspect_reply *report)
         .conflict = report->conflict,
         .schedule = {.expression = report->schedule,
                      .zone = report->zone,
-                     .earlier_due = report->earlier_due,
+                     .former = report->former,
                      .first_due = report->first_due,
                      .last_due = report->last_due,
                      .next_due = report->next_due,
@@ -195,17 +195,17 @@ void views_link(struct view *views, size_t count)
     }
 }
 
-bool view_due_around(const struct view *view, millis unix_time, struct due_times *times)
+bool view_due_around(const char *expression, const char *zone, millis unix_time,
+                     struct due_times *times)
 {
-    const struct view_schedule *stored = &view->schedule;
     struct schedule schedule;
-    char *complaint = stored->expression ? schedule_parse(stored->expression, &schedule) : NULL;
-    if (complaint || !stored->expression) {
+    char *complaint = expression ? schedule_parse(expression, &schedule) : NULL;
+    if (complaint || !expression) {
         free(complaint);
         return false;
     }
-    if (!*schedule.zone && stored->zone && zone_is_rule(stored->zone))
-        format_into(schedule.zone, sizeof schedule.zone, "%s", stored->zone);
+    if (!*schedule.zone && zone && zone_is_rule(zone))
+        format_into(schedule.zone, sizeof schedule.zone, "%s", zone);
     return due_around(&schedule, unix_time, times);
 }
 
@@ -261,5 +261,6 @@ void view_free(struct view *view)
     free(view->asks.awaited);
     free(view->schedule.expression);
     free(view->schedule.zone);
+    former_schedule_free(&view->schedule.former);
     free(view->name);
 }

@@ -11,13 +11,13 @@
 struct view_schedule {
     char *expression; /* NULL if there was none */
     char *zone;
-    millis earlier_due; /* of the schedule before an edit, whose run may be owed; or ABSENT */
     millis first_due;   /* health watches no earlier due time of this schedule */
     millis last_due;    /* the latest that a node has asked for; ABSENT from release 1.1.0 */
     millis next_due;    /* the one after that */
     millis paused_due;  /* `last_due` if a pause has skipped it, or else ABSENT */
     millis started_due; /* one that has started, though the history may lack it; or ABSENT */
     millis splay;
+    struct former_schedule former;
 };
 
 /* A job that a tick waits for, because of --after. */
@@ -77,9 +77,10 @@ void view_fill(struct view *view, struct inspect_reply report);
 /* Points each view to those among them that it waits for. Call it again if they move. */
 void views_link(struct view *views, size_t count);
 
-/* The due times of the stored schedule around `unix_time`. False if there is none, or this machine
+/* The due times of a stored schedule around `unix_time`. False if there is none, or this machine
  * cannot read it, as without the zone that it names. */
-bool view_due_around(const struct view *view, millis unix_time, struct due_times *times);
+bool view_due_around(const char *expression, const char *zone, millis unix_time,
+                     struct due_times *times);
 
 /* Whether a call is waiting for that tick to start, and not just standing by. */
 bool view_has_waiter(const struct view *view, int64_t tick);

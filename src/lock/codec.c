@@ -207,11 +207,13 @@ static void get_text(const redisReply *reply, const char *name, char **into)
 #define get_struct_origin(reply, name, into) get_origin(reply, into)
 #define get_struct_run(reply, name, into) get_run(reply, into)
 #define get_struct_holder(reply, name, into) get_holder(reply_field(reply, name), into)
-
 #define get_struct_conflict(reply, name, into) get_conflict(reply_field(reply, name), into)
+#define get_struct_former_schedule(reply, name, into)                                              \
+    get_former_schedule(reply_field(reply, name), into)
 
 GETTER(sighting)
 GETTER(conflict)
+GETTER(former_schedule)
 GETTER(origin)
 GETTER(run)
 GETTER(record)

@@ -13,11 +13,19 @@ void conflict_free(struct conflict *conflict)
     *conflict = (struct conflict){0};
 }
 
+void former_schedule_free(struct former_schedule *former)
+{
+    free(former->expression);
+    free(former->zone);
+    *former = (struct former_schedule){0};
+}
+
 void inspect_reply_free(struct inspect_reply *reply)
 {
     free(reply->schedule);
     free(reply->zone);
     free(reply->awaited);
+    former_schedule_free(&reply->former);
     conflict_free(&reply->conflict);
     records_cut(&reply->earlier_pauses, 0);
     records_cut(&reply->landmarks, 0);

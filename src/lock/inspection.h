@@ -17,6 +17,13 @@ struct conflict {
     millis overdue; /* for how long one of the two has let a due time pass */
 };
 
+/* The schedule before the latest edit, which may still owe a run. */
+struct former_schedule {
+    char *expression; /* NULL if there was none */
+    char *zone;
+    millis first_due;
+};
+
 struct inspect_request {
     int64_t run_count;
     bool wants_output;
@@ -45,7 +52,7 @@ struct inspect_reply {
     struct records unstartable; /* the latest call with a tick whose command could not start */
     char *schedule;
     char *zone;
-    millis earlier_due;
+    struct former_schedule former;
     millis first_due;
     millis last_due;
     millis next_due;
@@ -67,4 +74,5 @@ struct inspect_reply {
 };
 
 void conflict_free(struct conflict *conflict);
+void former_schedule_free(struct former_schedule *former);
 void inspect_reply_free(struct inspect_reply *reply);

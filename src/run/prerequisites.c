@@ -23,7 +23,7 @@ static bool is_success_since(const struct record *record, millis due, millis wal
 static bool has_succeeded(const struct view *view, millis our_due, millis wall)
 {
     struct due_times due;
-    if (!view_due_around(view, our_due, &due))
+    if (!view_due_around(view->schedule.expression, view->schedule.zone, our_due, &due))
         return false;
     const struct records *lists[] = {&view->runs, &view->successes};
     for (size_t list = 0; list < COUNT(lists); list++)

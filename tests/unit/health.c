@@ -30,7 +30,7 @@ static struct view nightly(millis now)
     return (struct view){
         .has_ticks = true,
         .landmarks = {records, 1},
-        .schedule = {expression, zone, ABSENT, NIGHT(1), NIGHT(1), NIGHT(2), ABSENT, ABSENT, 0}};
+        .schedule = {expression, zone, NIGHT(1), NIGHT(1), NIGHT(2), ABSENT, ABSENT, 0, {0}}};
 }
 
 static void add_run(struct view *view, struct record record)

@@ -102,7 +102,7 @@ static void apply_forget(struct inspect_reply *report, const struct inspect_repl
         free(report->schedule);
         report->schedule = NULL;
     }
-    report->earlier_due = ABSENT;
+    former_schedule_free(&report->former);
     report->first_due = millis_max(report->first_due, report->last_due);
     report->skipped_ticks = 0;
     conflict_free(&report->conflict);
@@ -130,10 +130,15 @@ static void add_schedule(struct inspect_reply *merged, struct inspect_reply *rep
                          is_same_text(merged->zone, report->zone);
     if (is_same)
         merged->first_due = millis_min(merged->first_due, report->first_due);
-    merged->earlier_due = millis_max(merged->earlier_due, report->earlier_due);
     merged->paused_due = millis_max(merged->paused_due, report->paused_due);
     merged->started_due = millis_max(merged->started_due, report->started_due);
-    if (merged->schedule && merged->schedule_age <= report->schedule_age)
+    const bool is_newer = !merged->schedule || report->schedule_age < merged->schedule_age;
+    if (is_same ? !merged->former.expression : is_newer) {
+        former_schedule_free(&merged->former);
+        merged->former = report->former;
+        report->former = (struct former_schedule){0};
+    }
+    if (!is_newer)
         return;
     swap_texts(&merged->schedule, &report->schedule);
     swap_texts(&merged->zone, &report->zone);
@@ -296,7 +301,6 @@ struct inspect_reply quorum_reconcile(const struct client *client, const struct 
 {
     const struct readers readers = readers_of(client, reports);
     struct inspect_reply merged = {.sequence = ABSENT,
-                                   .earlier_due = ABSENT,
                                    .paused_due = ABSENT,
                                    .started_due = ABSENT,
                                    .unrun_tick = ABSENT,

@@ -47,15 +47,14 @@ function asks.started_due(schedule)
     return has_started and math.max(known or 0, schedule.due) or known
 end
 
--- An edit must not hide a run that the old schedule still owes. Returns the last of its due times
--- that is known here; health sees whether a run has started since.
-local function due_before_edit(old)
-    if old.earlier_due and old.edit_fence == (state.text('fence') or nil) then
-        return old.earlier_due
-    elseif old.next_due < request.due then
-        return old.next_due
-    end
-    return asks.fate_of_latest(old) == nil and tonumber(old.due) or nil
+-- An edit must not hide a run that the old schedule still owes, so health goes on watching that
+-- until the new one begins. Of several edits with no grant between them, the first counts.
+local function former_of(old)
+    local fence = state.text('fence') or nil
+    return old.former and old.former.fence == fence and old.former or {
+        expression = old.expression, zone = old.zone, first_due = old.first_due or old.next_due,
+        fence = fence,
+    }
 end
 
 -- `first_due` is the first due time that health watches. Asking never moves it on. `due` and
@@ -68,9 +67,6 @@ function asks.note_schedule()
     if stored and stored ~= kept and stored.at > began and stored.at <= clock.now then
         -- A call that has been waiting since before an edit must not undo that edit.
         return
-    end
-    if stored and stored ~= kept then
-        kept.earlier_due, kept.edit_fence = due_before_edit(stored), state.text('fence') or nil
     end
     local first_due = kept.first_due or kept == stored and math.min(kept.next_due, request.due) or
                           request.due
@@ -90,7 +86,7 @@ function asks.note_schedule()
         at = math.max(began, math.min(kept.at, clock.now)), splay = splay > 0 and splay or nil,
         due = kept.next_due <= request.next_due and request.due or kept.due,
         next_due = math.max(kept.next_due, request.next_due),
-        earlier_due = kept.earlier_due, edit_fence = kept.edit_fence,
+        former = stored and stored ~= kept and former_of(stored) or kept.former,
         started_due = started_due, forgotten = state.text('forgotten') or nil,
     })
 end

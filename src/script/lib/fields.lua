@@ -68,8 +68,8 @@ end
 
 local function schedule(stored)
     local it = object(stored)
-    return it and type(it.expression) == 'string' and
-               with_numbers(it, it.next_due, it.at, it.first_due or 0, it.earlier_due or 0)
+    return it and type(it.expression) == 'string' and type(it.former or it) == 'table' and
+               with_numbers(it, it.next_due, it.at, it.first_due or 0)
 end
 
 local function unrun(stored)

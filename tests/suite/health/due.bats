@@ -260,14 +260,15 @@ load ../../support/fleet
         night 01 true
         travel_to '2030-03-03 01:00'
         node --pause backup
-        travel_to '2030-03-03 02:00:05'
-        node --schedule '0 2 * * *' backup false
         night 03 false
+        travel_to '2030-03-05 02:00:05'
+        node --schedule '0 2 * * *' backup false
+        night 05 false
         node --resume backup
         assert_health backup missed
         run -2 node --health
         assert_says 'the run of 2030-03-02 03:00:00 UTC'
-        travel_to '2030-03-04 02:00:05'
+        travel_to '2030-03-06 02:00:05'
         node --schedule '0 2 * * *' backup true
         assert_health backup ok
     done
