@@ -168,6 +168,13 @@ local function wait_while_young()
     return wait and verdict.YOUNG
 end
 
+local function check_sequence()
+    if sequences and sequences.is_superseded() then
+        reply.sequence = sequences.highest()
+        return verdict.SUPERSEDED
+    end
+end
+
 local function repeat_grant()
     if not own then
         return nil
@@ -176,8 +183,9 @@ local function repeat_grant()
         return verdict.YOUNG
     elseif own.seq < caller.seq then
         -- The caller never heard of the earlier grant, so its run has not begun.
-        if pause then
-            return refuse_for_pause()
+        local refusal = check_sequence() or pause and refuse_for_pause()
+        if refusal then
+            return refusal
         end
         own.started, own.kept_until = clock.now, clock.now + caller.min_hold
     end
@@ -197,13 +205,6 @@ local function check_usage()
         return verdict.OTHER_LIMIT
     end
     return room == 0 and admission.is_callers_already() and verdict.NESTED
-end
-
-local function check_sequence()
-    if sequences and sequences.is_superseded() then
-        reply.sequence = sequences.highest()
-        return verdict.SUPERSEDED
-    end
 end
 
 local function check_tick()

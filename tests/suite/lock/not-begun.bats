@@ -46,3 +46,19 @@ load ../../support/locks
     await waiter
     assert_status 0
 }
+
+@test "so does a higher sequence, and the grant is given back" {
+    start_proxy
+    redlock-run job true
+    proxy drop_reply
+    spawn waiter redlock-run --url "$PROXY_URL" -w 1m --redis-timeout 1s -s --sequence 1 job touch ran
+    wait_for is_locked job
+    proxy refuse
+    redlock-run -s --sequence 2 job true
+    wait_for test -s waiter.out
+    proxy resume
+    await waiter
+    assert_status 75
+    refute test -e ran
+    refute is_locked job
+}
