@@ -35,22 +35,31 @@ static enum certainty certainty(bool is_possible, bool is_sure)
     return !is_possible ? NO : is_sure ? YES : MAYBE;
 }
 
-/* Redis has the schedule of the latest call that has reached it. */
+/* Redis has the schedule of the latest call that has reached it. A call counts from its beginning,
+ * which was up to its splay earlier. */
 static bool may_be_stored(const struct cron_job *job, size_t number)
 {
     const struct version *version = &job->versions[number];
     return version->callers ||
-           (version->last_call_ended && version->last_call_ended + SLACK >= job->last_answered);
+           (version->last_call_ended &&
+            version->last_call_ended + job->splay + SLACK >= job->last_answered);
+}
+
+static bool is_surely_in_stored_schedule(const struct due_run *due)
+{
+    for (size_t version = 0; version < VERSIONS; version++)
+        if (may_be_stored(due->job, version) && !due->next[version])
+            return false;
+    return true;
 }
 
 void oracle_note_due(struct due_run *due)
 {
     const struct cron_job *job = due->job;
-    due->must_be_expected = job->first_answered < true_time() && diary_is_deployed(due);
-    for (size_t version = 0; version < VERSIONS; version++) {
+    due->must_be_expected = job->first_answered < true_time() && diary_is_deployed(due) &&
+                            is_surely_in_stored_schedule(due);
+    for (size_t version = 0; version < VERSIONS; version++)
         due->may_be_expected |= may_be_stored(job, version) && due->next[version];
-        due->must_be_expected &= !may_be_stored(job, version) || due->next[version];
-    }
 }
 
 /* Whether Redis has surely heard of the due run. With `counts_all` false, only from a call that
@@ -184,8 +193,10 @@ static void add_to_backlog(struct backlog *backlog, const struct due_run *due,
     const bool may_be_overdue = late > least_splay - SLACK;
     backlog->may_be_missed |= may_be_overdue && !was_answered(due, false);
     backlog->may_be_skipped |= due->calls && (may_be_overdue || was_given_up(due));
-    if (late > job->splay + SLACK && !pause && !excuse && !may_have_started &&
-        (due->must_be_expected || was_answered(due, true))) {
+    /* A call that could not run its tick only leaves its schedule, which a later call replaces. */
+    const bool is_known = due->must_be_expected || was_answered(due, false) ||
+                          (was_answered(due, true) && is_surely_in_stored_schedule(due));
+    if (late > job->splay + SLACK && !pause && !excuse && !may_have_started && is_known) {
         backlog->is_red = true;
         backlog->has_phantom = has_phantom_since(job, due->at);
         backlog->since = due->at;
