@@ -51,7 +51,8 @@ stop_replicating() {
     if [[ $TOPOLOGY == endpoint ]]; then
         endpoint lag
     else
-        redis_at "$REPLICA" CONFIG SET masteruser nobody masterauth wrong
+        redis_at "$REPLICA" CONFIG SET masteruser nobody
+        redis_at "$REPLICA" CONFIG SET masterauth wrong
         redis_at "${MASTERS[0]}" CLIENT KILL TYPE replica
     fi
 }

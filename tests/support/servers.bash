@@ -7,7 +7,8 @@
 #   servers kill|restart|freeze|thaw PORT...      servers unused-port      server_pid PORT
 #   servers snapshot PORT...      servers crash PORT...      servers crash-slowly SECONDS PORT...
 #       A crash is SIGKILL and a restart from the last snapshot; `restart` comes back empty.
-#   redis COMMAND...        redis_at PORT COMMAND...      socket_of PORT
+#   redis COMMAND...        redis_at PORT COMMAND...      socket_of PORT      keys_of_locks
+#   need_redis_7 WHAT-FOR   skips the test on Redis 6
 #
 #   start_proxy [PORT]      sets PROXY_URL and PROXY_PORT; REDLOCK_URL stays direct
 #   proxy METHOD [ARG]      proxy_at PROXY-PORT METHOD [ARG]
@@ -57,6 +58,15 @@ start_sentinel() {
 
 start_cluster() {
     start_servers cluster "$@"
+}
+
+need_redis_7() {
+    [[ $("${REDIS_SERVER:-redis-server}" --version) != *' v=6.'* ]] || skip "it takes Redis 7 $1"
+}
+
+# Leaves out the server's sighting, which is stored only where its uptime does not tell its age.
+keys_of_locks() {
+    redis KEYS '*' | grep -av $'\x01i[0-9]*$'
 }
 
 server_pid() {

@@ -16,7 +16,8 @@ assert_busy() {
     fire job
     redlock-run --sequence 7 deploy true
     redlock-run plain true
-    redis CONFIG SET maxmemory-policy volatile-lru maxmemory 1
+    redis CONFIG SET maxmemory-policy volatile-lru
+    redis CONFIG SET maxmemory 1
     wait_for prints '' state_key plain
     redis CONFIG SET maxmemory 0
     assert redlock-run --health job

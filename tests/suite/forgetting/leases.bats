@@ -84,6 +84,7 @@ survives_lagging_replica() {
 }
 
 @test "a slow load does not use up a server's youth, even if every key in it has expired" {
+    need_redis_7 'to answer during a slow load'
     start_on single
     start_silent_holder
     servers crash-slowly 4 "$PORT"
@@ -221,6 +222,7 @@ end_second_run_during_crash() {
 }
 
 @test "a release outlasts a restart that is longer than the usual timeout" {
+    need_redis_7 'to answer during a slow load'
     start_on single
     hold holder --min-uptime 0 "${ONE_TICK[@]}" job
     snapshot_masters

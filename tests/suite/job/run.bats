@@ -99,8 +99,9 @@ UUID='^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$'
     assert test "${#lines[@]}" -gt 0
     for key in "${lines[@]}"; do
         assert_equal "${key:0:4}" app/
-        assert_between 1 "$(redis TTL "$key")" $((90 * 86400))
+        assert_between 1 "$(redis TTL "$key")" $((400 * 86400))
     done
+    assert_between 1 "$(redis TTL "$(keys_of_locks)")" $((90 * 86400))
 }
 
 @test "--url outranks REDLOCK_URL, and may be a bare host:port" {

@@ -42,7 +42,7 @@ keys_of() {
     assert_all_succeed a b c d
     assert_turns holder a b c d
     assert_status_is job '.waiters == 0 and .held == false and .last_run.waited_ms > 0'
-    wait_for prints 1 redis DBSIZE
+    wait_for prints "$(state_key job)" keys_of_locks
 }
 
 @test "a release wakes the next in line, and nobody else" {

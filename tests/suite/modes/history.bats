@@ -91,7 +91,7 @@ stored_bytes() {
     early=$(stored_bytes)
     repeat 1000 redlock-run job true
     assert_between 1 "$(stored_bytes)" $((early * 105 / 100))
-    assert prints 1 redis DBSIZE
+    assert prints "$(state_key job)" keys_of_locks
     assert_between $((89 * 86400)) "$(redis TTL "$(state_key job)")" $((90 * 86400))
 }
 

@@ -25,8 +25,8 @@ restrict() {
 add_viewer() {
     local server rules
     read -ra rules < <(manual_example redlock-run.7 viewer-acl)
+    need_redis_7 'for this ACL'
     for server in "${PORTS[@]}"; do
-        [[ $(redis_at "$server" INFO server) != *redis_version:6* ]] || skip 'this ACL needs Redis 7'
         assert prints OK redis_at "$server" "${rules[@]}" "$@"
     done
     VIEWER_URL=${REDLOCK_URL//:\/\//://viewer:PASSWORD@}

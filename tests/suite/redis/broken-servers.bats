@@ -71,19 +71,15 @@ assert_impostor_fails() {
     assert_runs_after redis REPLICAOF NO ONE
 }
 
-is_redis_6() {
-    "${REDIS_SERVER:-redis-server}" --version | grep -q ' v=6\.'
-}
-
 @test "a master that lacks its replicas" {
-    ! is_redis_6 || skip "Redis 6 does not hold scripts to min-replicas-to-write"
+    need_redis_7 'to hold scripts to min-replicas-to-write'
     start_redis --min-replicas-to-write 1
     assert_unavailable NOREPLICAS
     assert_runs_after redis CONFIG SET min-replicas-to-write 0
 }
 
 @test "a server that is loading its data" {
-    ! is_redis_6 || skip "Redis 6 cannot be made to answer while it loads slowly"
+    need_redis_7 'to answer during a slow load'
     start_redis --dbfilename kept.rdb --key-load-delay 20000 --rdbcompression no \
         --loading-process-events-interval-bytes 1024
     redis EVAL "for i = 1, 5000 do redis.call('SET', i, string.rep('x', 1024)) end" 0

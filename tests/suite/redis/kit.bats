@@ -16,6 +16,7 @@ setup() {
     servers crash "$PORT"
     wait_for prints old redis GET key
 
+    need_redis_7 'to answer during a slow load'
     servers crash-slowly 2 "$PORT"
     run redis GET key
     assert_says LOADING

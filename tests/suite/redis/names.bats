@@ -34,6 +34,7 @@ setup() {
 }
 
 @test "slow lookups of a cluster's seeds, and then of the node that they name" {
+    need_redis_7 'to announce host names'
     name_host node.test slow 127.0.0.1
     start_cluster 0 --cluster-announce-hostname node.test --cluster-preferred-endpoint-type hostname
     assert_grants --url "redis+cluster://slow.test:${PORTS[0]},slow.test:${PORTS[1]}"
