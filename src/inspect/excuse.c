@@ -47,12 +47,14 @@ static bool is_excused(const struct view *view, struct visits *visits)
     visits->all[own] = (struct visit){view, false};
 
     const struct view_asks *asks = &view->asks;
+    /* A waiter that has just been granted the lock is a holder, and has yet to report its start. */
     const bool still_waits = view_has_waiter(view, asks->tick);
+    const bool has_caller = still_waits || view->holders.count;
     for (size_t i = 0; i < asks->awaited_count; i++) {
         const struct view *other = asks->awaited[i].view;
         if (!other)
             return false;
-        if (!has_just_succeeded(other) &&
+        if (!(has_caller && has_just_succeeded(other)) &&
             !(still_waits && (view_pause(other) || is_at_work(other) || is_excused(other, visits))))
             return false;
     }

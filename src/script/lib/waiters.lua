@@ -9,13 +9,13 @@ local waiters = {}
 
 local MOST_LISTED = 5000
 
--- Lists the caller for as long as it would keep a place in the queue.
-function waiters.note(is_standby, ticket)
+-- Lists the caller for as long as it would keep a place in the queue, plus `delay`.
+function waiters.note(is_standby, ticket, delay)
     local field = 'waiter:' .. caller.id
     if not state.text(field) then
         state.sweep('waiter-cursor', 'waiter:*', 'expires')
     end
-    local expires = clock.now + constants.PLACE_LIFE
+    local expires = clock.now + (delay or 0) + constants.PLACE_LIFE
     state.set(field, {
         id = caller.id, host = caller.host, user = caller.user, program = caller.program,
         pid = caller.pid, note = caller.note, urgent = caller.urgent,
@@ -23,7 +23,7 @@ function waiters.note(is_standby, ticket)
         started = clock.now - caller.waited, ticket = ticket and clock.digits(ticket),
         expires = expires,
     })
-    state.set('waiters-until', expires)
+    state.set('waiters-until', math.max(expires, state.peek('waiters-until') or 0))
 end
 
 function waiters.leave()

@@ -282,7 +282,10 @@ return function()
     local result, holder = decide()
     if result == verdict.STANDBY or (waits_on(result) and not request.is_last) then
         require('waiters').note(result == verdict.STANDBY, reply.ticket)
-    elseif result ~= verdict.CONTENDED and caller.seq > 1 then
+    elseif result == verdict.YIELDING then
+        require('waiters').note(false, nil, reply.retry_in)
+    elseif result ~= verdict.CONTENDED and caller.seq > 1 and not (holder and holder.tentative) then
+        -- A tentative claim is not shown, so its caller stays listed until the commit.
         require('waiters').leave()
     end
     if caller.tick and (result == verdict.YOUNG or result == verdict.YIELDING) then

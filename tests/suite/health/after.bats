@@ -67,6 +67,16 @@ follow() {
     done
 }
 
+@test "the other job's success excuses nothing once the waiter is dead" {
+    use single
+    hold dump "${YEARLY[@]}" dump
+    follow report --after dump
+    crash report
+    wait_for health_is report skipped
+    finish dump
+    assert_health report skipped
+}
+
 @test "one call that gives up does not end the excuse of the others" {
     for topology in single quorum; do
         use "$topology"
