@@ -193,7 +193,7 @@ someone_stamps() {
 
     redis FLUSHALL
     spawn tidy redlock-run --state-dir none "${ONE_TICK[@]}" job \
-        -c 'trap "exit 0" TERM; touch began; sleep 30 & wait'
+        -c 'trap "exit 0" TERM; sh -c "touch began; exec sleep 30" & wait'
     wait_for test -e began
     stand_by second --state-dir none
     signal tidy TERM

@@ -70,7 +70,7 @@ has_had() {
 }
 
 @test "the cleanup that a descendant starts on TERM is not terminated in turn" {
-    echo 'trap "worker cleanup; exit" TERM; touch ready; sleep 60 & wait' >inner
+    echo 'trap "worker cleanup; exit" TERM; sh -c "touch ready; exec sleep 60" & wait' >inner
     spawn holder redlock-run job -c 'trap "until [ -s cleanup.pid ]; do sleep 0.02; done
         worker late & until [ -s late.pid ]; do sleep 0.02; done; exit 0" TERM; sh inner & wait'
     wait_for test -e ready

@@ -18,7 +18,8 @@ load ../../support/locks
 }
 
 @test "the job gets SIGTERM first, and cannot turn a revocation into a success" {
-    spawn holder redlock-run job -c 'trap "touch told; exit 0" TERM; touch ready; sleep 600 & wait'
+    spawn holder redlock-run job -c 'trap "touch told; exit 0" TERM
+        sh -c "touch ready; exec sleep 600" & wait'
     wait_for test -e ready
     run redlock-run -q --revoke job
     assert_status 0
