@@ -87,9 +87,11 @@ stored_bytes() {
 }
 
 @test "a lock's data stops growing, and expires after 90 idle days" {
+    runs=10000
+    ! grep -q __asan_init "$BINARY" || runs=1500
     repeat 1000 redlock-run job true
     early=$(stored_bytes)
-    repeat 1000 redlock-run job true
+    repeat $((runs - 1000)) redlock-run job true
     assert_between 1 "$(stored_bytes)" $((early * 105 / 100))
     assert prints "$(state_key job)" keys_of_locks
     assert_between $((89 * 86400)) "$(redis TTL "$(state_key job)")" $((90 * 86400))
