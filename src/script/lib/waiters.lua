@@ -12,6 +12,7 @@ local MOST_LISTED = 5000
 -- Lists the caller for as long as it would keep a place in the queue, plus `delay`.
 function waiters.note(is_standby, ticket, delay)
     local field = 'waiter:' .. caller.id
+    state.fetch({field, 'waiters-until'})
     if not state.text(field) then
         state.sweep('waiter-cursor', 'waiter:*', 'expires')
     end

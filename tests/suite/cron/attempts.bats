@@ -86,6 +86,7 @@ setup() {
     on b "${last_night[@]}" job "${JOB[@]}"
     spawn_on a -v "${DAILY[@]}" job "${JOB[@]}"
     wait_for has_said a 'letting the others ask first'
+    has_waiting job 1
     on b "${DAILY[@]}" job "${JOB[@]}"
     await a
     assert_status 0
