@@ -59,9 +59,7 @@ static bool keep_held(struct collection *collection, struct moment *now)
         if (!is_gone && !moment_reached(now, lease_deadline(lease) - grace))
             continue;
         /* A run that may still wait starts over after an outage. */
-        const bool has_time =
-            !is_gone && now->time < lease->asked_at + millis_max(lock->wait.limits.wait,
-                                                                 lock->wait.limits.patience);
+        const bool has_time = !is_gone && wait_time_left(&lock->wait, now) > 0;
         collection->lost = has_time ? NULL : lock;
         leave(collection, has_time, now);
         return false;
@@ -181,6 +179,13 @@ static bool finish_leaving(struct collection *collection, struct moment *now)
         has_left &= wait_step(&collection->locks[i].wait, now);
     if (!has_left)
         return false;
+    for (size_t i = 0; i < collection->count && collection->will_start_over; i++) {
+        struct lock *lock = &collection->locks[i];
+        if (lock->wait.is_unclean) {
+            collection->refused = lock;
+            collection->will_start_over = false;
+        }
+    }
     for (size_t i = 0; i < collection->count && collection->will_start_over; i++)
         wait_start_over(&collection->locks[i].wait);
     collection->state = collection->will_start_over ? COLLECTION_NEW : COLLECTION_REFUSED;

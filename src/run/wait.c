@@ -211,7 +211,9 @@ bool wait_step(struct wait *wait, struct moment *now)
         case WAIT_LEAVING:
             if (!client_step(client, now))
                 return false;
-            wait->is_unclean = client->result != RESULT_WON;
+            wait->is_unclean = client_has_failed(client);
+            if (wait->is_unclean && wait->will_start_over)
+                note_failure(wait, client_failure(client));
             wait->state = WAIT_REFUSED;
             break;
         case WAIT_GRANTED:
@@ -221,15 +223,27 @@ bool wait_step(struct wait *wait, struct moment *now)
     }
 }
 
+millis wait_time_left(const struct wait *wait, const struct moment *now)
+{
+    return wait->claim.lease->asked_at + millis_max(wait->limits.wait, wait->limits.patience) -
+           now->time;
+}
+
 void wait_call_off(struct wait *wait, bool will_start_over, const struct moment *now)
 {
+    struct client *client = wait->claim.lease->client;
+    /* A new bid would take a grant that is left standing for a rival's, and drop its tick. */
+    const millis timeout =
+        will_start_over ? millis_max(wait_time_left(wait, now), wait->limits.outage) : GIVING_BACK;
     wait->will_start_over = will_start_over;
     if (wait->state == WAIT_BLOCKING)
-        client_cancel(wait->claim.lease->client);
+        client_cancel(client);
     if (wait->state == WAIT_NEW)
         wait->state = WAIT_REFUSED;
-    else if (wait->state != WAIT_LEAVING && wait->state != WAIT_REFUSED)
-        leave(wait, GIVING_BACK, now);
+    else if (wait->state == WAIT_LEAVING)
+        client->question.until = millis_min(client->question.until, now->time + timeout);
+    else if (wait->state != WAIT_REFUSED)
+        leave(wait, timeout, now);
 }
 
 void wait_start_over(struct wait *wait)

@@ -68,8 +68,11 @@ const char *wait_unmet(const struct wait *wait);
 /* True once the lock is granted or refused. */
 bool wait_step(struct wait *wait, struct moment *now);
 
-/* Stops waiting, or gives a granted lock back. The tick is given up too, unless the run will start
- * over. wait_step() sees that to its end. */
+/* How much longer the run may wait, for the lock or for Redis. */
+millis wait_time_left(const struct wait *wait, const struct moment *now);
+
+/* Stops waiting, or gives a granted lock back. wait_step() sees that to its end. A run that will
+ * start over keeps its tick open, and outwaits an outage to be heard. */
 void wait_call_off(struct wait *wait, bool will_start_over, const struct moment *now);
 
 /* Once refused: makes it a new wait, whose time limits still count from the first. */

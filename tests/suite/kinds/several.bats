@@ -85,6 +85,39 @@ assert_none_held() {
     assert test -e ran
 }
 
+@test "a waiter that starts over after an outage still runs its tick" {
+    start_proxy
+    redlock-run --acquire --ttl 1h --token theirs b
+    spawn waiter redlock-run -q --url "$PROXY_URL" "${ONE_TICK[@]}" -w 5m --ttl 1s --lock b a touch ran
+    wait_for is_locked a
+    proxy refuse
+    wait_for is_unlocked a
+    # Longer than a run that leaves for good would try to say so.
+    sleep 1
+    proxy resume
+    redlock-run --release --token theirs b
+    await waiter
+    assert_status 0
+    assert test -e ran
+}
+
+@test "a waiter that cannot give its locks back to start over ends with 69, or on a signal" {
+    start_proxy
+    redlock-run --acquire --ttl 1h --token theirs z
+    spawn brief redlock-run --url "$PROXY_URL" "${ONE_TICK[@]}" -w 4s --redis-timeout 1s --ttl 1s \
+        --lock z a touch ran
+    spawn patient redlock-run --url "$PROXY_URL" "${ONE_TICK[@]}" -w 1h --ttl 1s --lock z b touch ran
+    wait_for is_locked a
+    wait_for is_locked b
+    proxy refuse
+    await brief
+    assert_status 69
+    signal patient TERM
+    await patient
+    assert_status 143
+    refute test -e ran
+}
+
 @test "the command is stopped if any lock is lost or revoked" {
     hold lost --kill-after 100ms --lock b --lock c a
     redis DEL redlock:b
