@@ -36,6 +36,14 @@ static bool is_at_work(const struct view *view)
     return false;
 }
 
+static bool has_holder(const struct view *view, int64_t tick)
+{
+    for (size_t i = 0; i < view->holders.count; i++)
+        if (view->holders.all[i].run.tick == tick)
+            return true;
+    return false;
+}
+
 /* It goes no deeper than there are views. NOLINTNEXTLINE(misc-no-recursion) */
 static bool is_excused(const struct view *view, struct visits *visits)
 {
@@ -49,7 +57,7 @@ static bool is_excused(const struct view *view, struct visits *visits)
     const struct view_asks *asks = &view->asks;
     /* A waiter that has just been granted the lock is a holder, and has yet to report its start. */
     const bool still_waits = view_has_waiter(view, asks->tick);
-    const bool has_caller = still_waits || view->holders.count;
+    const bool has_caller = still_waits || has_holder(view, asks->tick);
     for (size_t i = 0; i < asks->awaited_count; i++) {
         const struct view *other = asks->awaited[i].view;
         if (!other)

@@ -72,6 +72,8 @@ follow() {
     hold dump "${YEARLY[@]}" dump
     follow report --after dump
     crash report
+    # Nor does a holder that has no tick.
+    redlock-run --acquire --ttl 1h report
     wait_for health_is report skipped
     finish dump
     assert_health report skipped
