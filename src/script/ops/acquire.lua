@@ -181,11 +181,12 @@ local function repeat_grant()
     elseif not topology.grants_at_once() and wait_while_young() then
         -- A snapshot can bring back a claim that was undone, in place of the next holder's.
         return verdict.YOUNG
+    elseif check_sequence() then
+        return verdict.SUPERSEDED
     elseif own.seq < caller.seq then
         -- The caller never heard of the earlier grant, so its run has not begun.
-        local refusal = check_sequence() or pause and refuse_for_pause()
-        if refusal then
-            return refusal
+        if pause then
+            return refuse_for_pause()
         end
         own.started, own.kept_until = clock.now, clock.now + caller.min_hold
     end

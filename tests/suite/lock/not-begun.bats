@@ -62,3 +62,17 @@ load ../../support/locks
     refute test -e ran
     refute is_locked job
 }
+
+@test "a higher sequence stops a grant that is asked for again within the same bid" {
+    start_proxy
+    redlock-run job true
+    proxy drop_reply
+    spawn waiter redlock-run --url "$PROXY_URL" --schedule @yearly -s --sequence 1 job touch ran
+    wait_for is_locked job
+    proxy refuse
+    redlock-run -s --sequence 2 job true
+    proxy resume
+    await waiter
+    refute test -e ran
+    refute is_locked job
+}
