@@ -49,20 +49,22 @@ static millis time_of(struct start start, millis now)
     return due == ABSENT ? now - start.age : due + millis_max(start.run->waited, 0);
 }
 
-static millis former_due_after(const struct former_schedule *former, millis unix_time)
+/* FOREVER if there is none. A start settles all that a former schedule owed until then. */
+static millis former_due_after(const struct facts *facts, const struct former_schedule *former,
+                               millis unix_time)
 {
-    struct due_times due;
-    if (former->expression && unix_time < former->first_due)
-        return former->first_due;
-    return view_due_around(former->expression, former->zone, unix_time, &due) ? due.next : FOREVER;
+    const millis from = millis_max(unix_time, facts->now - facts->start.age);
+    struct due_times due = {.next = former->first_due};
+    if (from >= former->first_due && !view_due_around(former->expression, former->zone, from, &due))
+        return FOREVER;
+    return due.next < former->replaced_at ? due.next : FOREVER;
 }
 
 /* FOREVER if it is unknown. The nodes' own word comes first: this machine may lack their zone. */
-static millis due_after(const struct view *view, millis unix_time)
+static millis stored_due_after(const struct view_schedule *stored, millis unix_time)
 {
-    const struct view_schedule *stored = &view->schedule;
     if (unix_time < stored->first_due)
-        return millis_min(stored->first_due, former_due_after(&stored->former, unix_time));
+        return stored->first_due;
     if (stored->last_due != ABSENT && stored->last_due <= unix_time && unix_time < stored->next_due)
         return stored->next_due;
     struct due_times due;
@@ -71,6 +73,15 @@ static millis due_after(const struct view *view, millis unix_time)
     return unix_time < stored->last_due   ? stored->last_due
            : unix_time < stored->next_due ? stored->next_due
                                           : FOREVER;
+}
+
+static millis due_after(const struct facts *facts, millis unix_time)
+{
+    const struct view_schedule *stored = &facts->view->schedule;
+    millis due = stored_due_after(stored, unix_time);
+    for (size_t i = 0; i < stored->formers.count; i++)
+        due = millis_min(due, former_due_after(facts, &stored->formers.all[i], unix_time));
+    return due;
 }
 
 /* The end of the pause in which `due` fell, or ABSENT. A pause without expiry ends now. */
@@ -97,7 +108,7 @@ static millis unpaused_due_after(const struct facts *facts, millis unix_time)
         return FOREVER;
     millis due = FOREVER;
     do
-        due = due_after(facts->view, unix_time);
+        due = due_after(facts, unix_time);
     while (due != FOREVER && (unix_time = end_of_pause(facts, due)) != ABSENT);
     return due;
 }
@@ -107,8 +118,8 @@ static bool is_overdue(const struct facts *facts, millis due)
     if (due == FOREVER || facts->now - due <= facts->grace)
         return false;
     const millis splay = facts->view->schedule.splay;
-    return !splay || facts->now - due >
-                         facts->grace + millis_min(splay, (due_after(facts->view, due) - due) / 2);
+    return !splay ||
+           facts->now - due > facts->grace + millis_min(splay, (due_after(facts, due) - due) / 2);
 }
 
 /* The due time of the latest tick that was asked for in vain, or ABSENT. */

@@ -145,7 +145,7 @@ static void take_report(struct view *view, const struct inspect_reply *report)
         .conflict = report->conflict,
         .schedule = {.expression = report->schedule,
                      .zone = report->zone,
-                     .former = report->former,
+                     .formers = report->formers,
                      .first_due = report->first_due,
                      .last_due = report->last_due,
                      .next_due = report->next_due,
@@ -261,6 +261,6 @@ void view_free(struct view *view)
     free(view->asks.awaited);
     free(view->schedule.expression);
     free(view->schedule.zone);
-    former_schedule_free(&view->schedule.former);
+    former_schedules_free(&view->schedule.formers);
     free(view->name);
 }

@@ -17,7 +17,7 @@ struct view_schedule {
     millis paused_due;  /* `last_due` if a pause has skipped it, or else ABSENT */
     millis started_due; /* one that has started, though the history may lack it; or ABSENT */
     millis splay;
-    struct former_schedule former;
+    struct former_schedules formers;
 };
 
 /* A job that a tick waits for, because of --after. */

@@ -208,8 +208,6 @@ static void get_text(const redisReply *reply, const char *name, char **into)
 #define get_struct_run(reply, name, into) get_run(reply, into)
 #define get_struct_holder(reply, name, into) get_holder(reply_field(reply, name), into)
 #define get_struct_conflict(reply, name, into) get_conflict(reply_field(reply, name), into)
-#define get_struct_former_schedule(reply, name, into)                                              \
-    get_former_schedule(reply_field(reply, name), into)
 
 GETTER(sighting)
 GETTER(conflict)
@@ -237,6 +235,7 @@ LIST_GETTER(record)
 LIST_GETTER(holder)
 LIST_GETTER(waiter)
 LIST_GETTER(pattern)
+LIST_GETTER(former_schedule)
 
 static void get_struct_texts(const redisReply *reply, const char *name, struct texts *into)
 {

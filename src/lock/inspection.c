@@ -1,5 +1,7 @@
 #include "lock/inspection.h"
 
+#include "base/memory.h"
+
 #include <stdlib.h>
 
 void conflict_free(struct conflict *conflict)
@@ -13,11 +15,20 @@ void conflict_free(struct conflict *conflict)
     *conflict = (struct conflict){0};
 }
 
-void former_schedule_free(struct former_schedule *former)
+void former_schedules_add(struct former_schedules *formers, struct former_schedule former)
 {
-    free(former->expression);
-    free(former->zone);
-    *former = (struct former_schedule){0};
+    formers->all = xgrow(formers->all, formers->count, sizeof former);
+    formers->all[formers->count++] = former;
+}
+
+void former_schedules_free(struct former_schedules *formers)
+{
+    for (size_t i = 0; i < formers->count; i++) {
+        free(formers->all[i].expression);
+        free(formers->all[i].zone);
+    }
+    free(formers->all);
+    *formers = (struct former_schedules){0};
 }
 
 void inspect_reply_free(struct inspect_reply *reply)
@@ -25,7 +36,7 @@ void inspect_reply_free(struct inspect_reply *reply)
     free(reply->schedule);
     free(reply->zone);
     free(reply->awaited);
-    former_schedule_free(&reply->former);
+    former_schedules_free(&reply->formers);
     conflict_free(&reply->conflict);
     records_cut(&reply->earlier_pauses, 0);
     records_cut(&reply->landmarks, 0);

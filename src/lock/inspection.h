@@ -17,11 +17,17 @@ struct conflict {
     millis overdue; /* for how long one of the two has let a due time pass */
 };
 
-/* The schedule before the latest edit, which may still owe a run. */
+/* A schedule from before an edit, which may still owe a run. */
 struct former_schedule {
-    char *expression; /* NULL if there was none */
+    char *expression;
     char *zone;
     millis first_due;
+    millis replaced_at;
+};
+
+struct former_schedules {
+    struct former_schedule *all;
+    size_t count;
 };
 
 struct inspect_request {
@@ -52,7 +58,7 @@ struct inspect_reply {
     struct records unstartable; /* the latest call with a tick whose command could not start */
     char *schedule;
     char *zone;
-    struct former_schedule former;
+    struct former_schedules formers;
     millis first_due;
     millis last_due;
     millis next_due;
@@ -74,5 +80,6 @@ struct inspect_reply {
 };
 
 void conflict_free(struct conflict *conflict);
-void former_schedule_free(struct former_schedule *former);
+void former_schedules_add(struct former_schedules *formers, struct former_schedule former);
+void former_schedules_free(struct former_schedules *formers);
 void inspect_reply_free(struct inspect_reply *reply);

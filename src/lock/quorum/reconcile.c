@@ -102,7 +102,7 @@ static void apply_forget(struct inspect_reply *report, const struct inspect_repl
         free(report->schedule);
         report->schedule = NULL;
     }
-    former_schedule_free(&report->former);
+    former_schedules_free(&report->formers);
     report->first_due = millis_max(report->first_due, report->last_due);
     report->skipped_ticks = 0;
     conflict_free(&report->conflict);
@@ -133,10 +133,10 @@ static void add_schedule(struct inspect_reply *merged, struct inspect_reply *rep
     merged->paused_due = millis_max(merged->paused_due, report->paused_due);
     merged->started_due = millis_max(merged->started_due, report->started_due);
     const bool is_newer = !merged->schedule || report->schedule_age < merged->schedule_age;
-    if (is_same ? !merged->former.expression : is_newer) {
-        former_schedule_free(&merged->former);
-        merged->former = report->former;
-        report->former = (struct former_schedule){0};
+    if (is_same ? report->formers.count > merged->formers.count : is_newer) {
+        former_schedules_free(&merged->formers);
+        merged->formers = report->formers;
+        report->formers = (struct former_schedules){0};
     }
     if (!is_newer)
         return;

@@ -10,6 +10,7 @@ local ticks = require 'ticks'
 local asks = {}
 
 local MINUTE = 60000
+local MOST_FORMERS = 4
 
 -- Returns `stored`, unless it is from before a --forget that reached this server late.
 function asks.unless_forgotten(stored)
@@ -47,14 +48,23 @@ function asks.started_due(schedule)
     return has_started and math.max(known or 0, schedule.due) or known
 end
 
--- An edit must not hide a run that the old schedule still owes, so health goes on watching that
--- until the new one begins. Of several edits with no grant between them, the first counts.
-local function former_of(old)
-    local fence = state.text('fence') or nil
-    return old.former and old.former.fence == fence and old.former or {
-        expression = old.expression, zone = old.zone, first_due = old.first_due or old.next_due,
-        fence = fence,
-    }
+-- An edit must not hide a run that an old schedule still owes. So each is kept with the time of the
+-- call that replaced it, until a later due time has started.
+local function formers_of(stored, is_replaced, started_due)
+    local list = {}
+    for _, former in ipairs(stored.formers or {}) do
+        if type(former) == 'table' and (tonumber(former.replaced_at) or 0) > (started_due or 0) then
+            table.insert(list, former)
+        end
+    end
+    if is_replaced then
+        list[math.min(#list + 1, MOST_FORMERS)] = {
+            expression = stored.expression, zone = stored.zone,
+            first_due = stored.first_due or stored.next_due,
+            replaced_at = request.wall_clock - caller.waited,
+        }
+    end
+    return list[1] and list
 end
 
 -- `first_due` is the first due time that health watches. Asking never moves it on. `due` and
@@ -86,19 +96,20 @@ function asks.note_schedule()
         at = math.max(began, math.min(kept.at, clock.now)), splay = splay > 0 and splay or nil,
         due = kept.next_due <= request.next_due and request.due or kept.due,
         next_due = math.max(kept.next_due, request.next_due),
-        former = stored and stored ~= kept and former_of(stored) or kept.former,
+        formers = stored and formers_of(stored, stored ~= kept, started_due),
         started_due = started_due, forgotten = state.text('forgotten') or nil,
     })
 end
 
--- For the schedule of a memento, once its tick is back. A stored schedule is never replaced.
+-- For the schedule of a memento, once its tick is back. It replaces a stored one only if it is a
+-- later edit.
 function asks.restore_schedule(remembered)
-    local schedule = asks.unless_forgotten(state.peek('schedule')) or remembered
-    -- The last tick that was asked for may be a later one than the memento's, which never ran.
-    local due = tonumber(remembered.due)
-    if due and (tick_of(due) or {}).is_started then
-        schedule.started_due = math.max(tonumber(schedule.started_due) or 0, due)
-    end
+    local stored = asks.unless_forgotten(state.peek('schedule')) or remembered
+    local is_edit = remembered.expression ~= stored.expression or remembered.zone ~= stored.zone
+    local schedule = is_edit and remembered.at > stored.at and remembered or stored
+    local started_due = math.max(tonumber(stored.started_due) or 0,
+                                 asks.started_due(remembered) or 0)
+    schedule.started_due = started_due > 0 and started_due or nil
     schedule.forgotten = state.text('forgotten') or nil
     state.set('schedule', schedule)
 end

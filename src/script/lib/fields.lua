@@ -68,7 +68,7 @@ end
 
 local function schedule(stored)
     local it = object(stored)
-    return it and type(it.expression) == 'string' and type(it.former or it) == 'table' and
+    return it and type(it.expression) == 'string' and type(it.formers or it) == 'table' and
                with_numbers(it, it.next_due, it.at, it.first_due or 0)
 end
 

@@ -90,7 +90,7 @@ end
 local function report_schedule(schedule)
     reply.schedule, reply.zone, reply.splay = schedule.expression, schedule.zone, schedule.splay
     reply.first_due = schedule.first_due or schedule.next_due
-    reply.former = schedule.former
+    reply.formers = schedule.formers
     reply.last_due, reply.next_due = tonumber(schedule.due), schedule.next_due
     reply.started_due, reply.schedule_age = asks.started_due(schedule), age_of(schedule.at)
     reply.conflict = conflicts.find(math.huge)

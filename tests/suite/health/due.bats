@@ -274,6 +274,63 @@ load ../../support/fleet
     done
 }
 
+@test "nor does a late call of a rarer schedule, which has nothing to run" {
+    use_with_clocks single
+    night 04 true
+    travel_to '2030-03-06 10:00'
+    node --schedule '0 3 * * 0' backup true
+    assert_health backup missed
+    node backup true
+    assert_health backup ok
+}
+
+@test "a late call of an edited schedule clears the old one's miss, if it runs" {
+    use_with_clocks single
+    night 04 true
+    travel_to '2030-03-05 10:00'
+    assert_health backup missed
+    node --schedule '0 2 * * *' backup true
+    assert_health backup ok
+}
+
+# edit_in_pause TIME SCHEDULE: stores a schedule, and starts no run.
+edit_in_pause() {
+    travel_to "$1:00"
+    node --pause backup
+    travel_to "$1:01:05"
+    node --schedule "$2" backup false
+    node --resume backup
+}
+
+@test "after two edits with no run between them, each schedule is watched for its own time" {
+    for topology in single quorum; do
+        use_with_clocks "$topology"
+        night 02 true
+        edit_in_pause '2030-03-03 02' '1 2 * * 0'
+        edit_in_pause '2030-03-10 01' '1 1 * * *'
+        assert_health backup ok
+        edit_in_pause '2030-03-17 00' '1 0 * * 0'
+        assert_health backup missed
+        run -2 node --health
+        assert_says 'the run of 2030-03-11 01:01:00 UTC'
+    done
+}
+
+@test "a node's memory brings back an edit that a snapshot lacks" {
+    use_with_clocks single
+    travel_to '2030-03-03 02:00:05'
+    node --schedule '0 2 * * 0' backup true
+    travel_to '2030-03-04 02:50'
+    servers snapshot "$PORT"
+    night 04 true
+    node "${NIGHTLY[@]}" other true
+    LD_PRELOAD=$BATS_FILE_TMPDIR/skew.so SKEW_FILE=$KIT/skew.$PORT servers crash "$PORT"
+    travel_to '2030-03-04 03:10'
+    node --min-uptime 0 "${NIGHTLY[@]}" other true
+    travel_to '2030-03-06 10:00'
+    assert_health backup missed
+}
+
 @test "a run on a fast clock still counts once the next is due, after a run by hand in between" {
     use_with_clocks single
     travel_to '2030-03-01 02:50:05'
