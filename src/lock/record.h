@@ -65,9 +65,10 @@ struct run {
 struct record {
     struct origin origin;
     struct run run;
-    millis age;        /* by the server's clock */
-    char *output;      /* only where that was asked for: as release_request gave it */
-    bool is_outlasted; /* only in landmarks: a run that began earlier has ended since */
+    millis age;          /* by the server's clock */
+    char *output;        /* only where that was asked for: as release_request gave it */
+    bool was_collecting; /* it vanished while it waited for another lock */
+    bool is_outlasted;   /* only in landmarks: a run that began earlier has ended since */
 };
 
 /* Whoever has the lock at the moment. */

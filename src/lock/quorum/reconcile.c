@@ -188,6 +188,21 @@ static void add_past(struct inspect_reply *merged, struct inspect_reply *report)
     }
 }
 
+/* A minority that missed a withdrawal takes the run for vanished. If it was still waiting for
+ * another lock, nothing is lost by leaving it out. */
+static void drop_withdrawn(struct records *records, size_t majority)
+{
+    for (size_t i = records->count; i--;) {
+        size_t copies = 0;
+        for (size_t j = 0; j < records->count && records->all[i].was_collecting; j++)
+            copies += records->all[j].run.fence == records->all[i].run.fence;
+        if (records->all[i].was_collecting && copies < majority) {
+            record_free(&records->all[i]);
+            records->all[i] = records->all[--records->count];
+        }
+    }
+}
+
 static void add_pause(struct inspect_reply *merged, struct inspect_reply *report)
 {
     move_records(&merged->earlier_pauses, &report->earlier_pauses);
@@ -328,6 +343,8 @@ struct inspect_reply quorum_reconcile(const struct client *client, const struct 
         add_pause(&merged, readers.reports[i]);
         add_waiters(&merged, &readers.reports[i]->waiting);
     }
+    drop_withdrawn(&merged.runs, readers.majority);
+    drop_withdrawn(&merged.landmarks, readers.majority);
     for (size_t i = 0; i < readers.count && readers.sure_of_vacancy < readers.majority; i++)
         add_holders(&merged, &readers.reports[i]->holders);
     if (merged.holders.count)

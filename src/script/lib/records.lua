@@ -40,7 +40,9 @@ end
 -- on record, or belongs to the history of another lock.
 function records.of_vanished(holder)
     if not holder.tentative and not holder.is_extra and holder.kind ~= 'min-hold' then
-        return records.of(holder, 'vanished', nil, holder.renewed - holder.started)
+        local record = records.of(holder, 'vanished', nil, holder.renewed - holder.started)
+        record.was_collecting = holder.is_collecting
+        return record
     end
 end
 

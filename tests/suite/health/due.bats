@@ -70,6 +70,22 @@ load ../../support/fleet
     done
 }
 
+@test "a server that missed the end of such a wait does not make it a failed run" {
+    use quorum
+    redlock-run --acquire --ttl 1h volume
+    start_proxy
+    spawn waiter redlock-run --url "${REDLOCK_URL/:$PORT/:$PROXY_PORT}" --schedule @yearly \
+        --ttl 2s -w 1h --lock volume backup true
+    wait_for status_is volume '.waiting != []'
+    wait_for prints 1 redis EXISTS redlock:backup
+    proxy refuse
+    signal waiter TERM
+    await waiter
+    wait_for prints 0 redis EXISTS redlock:backup
+    assert_health backup skipped
+    assert prints '' outcomes backup
+}
+
 @test "a run that had to wait for another lock counts from its real start" {
     use_with_clocks single
     token=$(redlock-run --acquire --ttl forever db)
