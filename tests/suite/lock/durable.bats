@@ -26,6 +26,10 @@ assert_held() {
     assert_refuses 75
 }
 
+bid_in_vain() {
+    assert_refuses 75
+}
+
 # is_older_than PORT SECONDS
 is_older_than() {
     (($(redis_at "$1" INFO server | grep -oP 'uptime_in_seconds:\K\d+') > $2))
@@ -178,6 +182,25 @@ slow_down() {
     wait_for_renewal_at "$C" job
     redis_at "$C" DEL redlock:job
     wait_for holds_at "$C" job
+}
+
+@test "one server's word that the lock was lost does not spread to those that have yet to hear" {
+    start_proxy "$B"
+    slow_b=$PROXY_PORT
+    start_proxy "$C"
+    hold holder --url "127.0.0.1:$A 127.0.0.1:$slow_b 127.0.0.1:$PROXY_PORT" job
+    proxy_at "$slow_b" silence
+    proxy silence
+    redis_at "$A" DEL redlock:job
+    : >stamps.holder.finish
+    wait_for prints 0 redis_at "$A" HEXISTS "$(state_key job)" holder:1
+    # So that the next bid repairs.
+    redis_at "$A" HDEL "$(state_key job)" sure
+    repeat_until bid_in_vain is_sure "$A"
+    proxy_at "$slow_b" resume
+    proxy resume
+    await holder
+    assert_status 0
 }
 
 @test "a rival does not get in by way of a flushed server" {
