@@ -79,13 +79,20 @@ static enum certainty is_paused(const struct cron_job *job, millis time)
     return certainty(diary_may_be_paused(job, time, time), diary_is_surely_paused(job, time));
 }
 
+/* Until its lease lapses, Redis cannot tell such a run from a grant that its caller never used. */
+static bool may_have_died_unheard(const struct execution *run)
+{
+    return run->fate == FATE_KILLED && run->ended < run->started + SLACK &&
+           run->settled > true_time() - SLACK;
+}
+
 static enum certainty has_started_since(const struct due_run *due)
 {
     enum certainty found = NO;
     for (const struct execution *run = due->job->executions; run && run->started >= due->at - SLACK;
          run = run->earlier) {
         const struct due_run *own = run->call->due;
-        if (run->started < true_time() - SLACK &&
+        if (run->started < true_time() - SLACK && !may_have_died_unheard(run) &&
             (own ? own->at >= due->at : run->started > due->at + SLACK))
             return YES;
         found = MAYBE;
