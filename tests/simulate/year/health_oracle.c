@@ -152,7 +152,10 @@ static enum certainty is_wait_excused(const struct due_run *due, size_t depth)
         return NO;
     bool is_possible = false;
     bool is_sure = has_caller(due) == YES && !due->may_be_skipped;
-    /* The excuse ends when the next run is due. */
+    /* The excuse ends when the next run is due, also by an edited line. */
+    for (const struct due_run *later = due + 1; later < due->job->dues + due->job->dues_begun;
+         later++)
+        is_sure &= !later->calls;
     for (size_t version = 0; version < VERSIONS; version++)
         is_sure &= !due->next[version] || due->next[version] > true_time() + SLACK;
     bool surely_waits = false;
