@@ -141,9 +141,10 @@ function asks.note_unrun(has_given_up, after)
     state.set('unrun', unrun)
 end
 
--- For a caller that could start its tick, but is told to ask again shortly. It may never be back.
-function asks.note_put_off()
-    if is_unstarted() and (state.get('unrun') or {}).tick ~= caller.tick then
+-- For a caller that could start its tick, but is told to ask again. It may never be back. Only if
+-- that `is_brief` does a wait for --after stay on record, as its excuse.
+function asks.note_put_off(is_brief)
+    if is_unstarted() and not (is_brief and (state.get('unrun') or {}).tick == caller.tick) then
         asks.note_unrun(false)
     end
 end

@@ -290,7 +290,7 @@ return function()
         require('waiters').leave()
     end
     if caller.tick and (result == verdict.YOUNG or result == verdict.YIELDING) then
-        require('asks').note_put_off()
+        require('asks').note_put_off(result == verdict.YIELDING)
     end
     if request.wake_key and not waits_on(result) then
         leave_queue(holder)

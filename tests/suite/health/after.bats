@@ -79,6 +79,16 @@ follow() {
     assert_health report skipped
 }
 
+@test "nor does the other job's pause, once it has succeeded and a young server is in the way" {
+    use single
+    hold dump "${YEARLY[@]}" dump
+    follow report --min-uptime 1h --after dump
+    finish dump
+    redlock-run --pause dump
+    wait_for health_is report skipped
+    is_running report
+}
+
 @test "one call that gives up does not end the excuse of the others" {
     for topology in single quorum; do
         use "$topology"
