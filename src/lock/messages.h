@@ -107,12 +107,13 @@ struct acquire_request {
     const char *wake_key;    /* to wait in the queue */
     const char *standby_key; /* to stand by */
     int64_t ticket;
-    bool is_last;         /* if the lock is busy, leave the queue */
-    bool may_skip;        /* mark the tick skipped then */
-    bool may_skip_paused; /* or if the lock is paused */
-    bool was_waiting;     /* so it may still run a tick that others have skipped */
-    bool is_late;         /* for its tick */
-    bool only_looks;      /* for a memento of a tick that the caller has lost */
+    bool is_last;           /* if the lock is busy, leave the queue */
+    bool may_skip;          /* mark the tick skipped then */
+    bool may_skip_paused;   /* or if the lock is paused */
+    bool came_before_pause; /* an earlier answer showed that, and a slow request cannot */
+    bool was_waiting;       /* so it may still run a tick that others have skipped */
+    bool is_late;           /* for its tick */
+    bool only_looks;        /* for a memento of a tick that the caller has lost */
     bool reclaims_expired;
     int64_t retries;
     millis retry_delay;

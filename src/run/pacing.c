@@ -118,17 +118,18 @@ static struct pace wait_while_busy(struct wait *wait, millis now)
  * pause: its due run is not skipped, and no other call may come for it. */
 static struct pace wait_while_paused(struct wait *wait, millis now)
 {
-    const struct claim *claim = &wait->claim;
+    struct claim *claim = &wait->claim;
     const struct tick *tick = &claim->lease->terms->tick;
     if (!tick->period && !wait->limits.skips_if_paused)
         return wait_in_line(wait, now);
     const millis paused_for = claim->answer.details.holder.run.duration;
-    const bool came_first =
+    claim->request.came_before_pause |=
         paused_for != ABSENT && claim->round_began_at - paused_for > claim->lease->asked_at;
     const millis limit = wait->prerequisites ? wait->limits.after : wait->limits.wait;
     const millis until = millis_max(claim->lease->asked_at + limit, end_of_standby(wait));
-    return tick->schedule && came_first && now < until ? await_change(wait, NULL, until, now)
-                                                       : stop;
+    return tick->schedule && claim->request.came_before_pause && now < until
+               ? await_change(wait, NULL, until, now)
+               : stop;
 }
 
 static struct pace stand_by(struct wait *wait, millis now)
@@ -157,5 +158,7 @@ struct pace pacing_decide(struct wait *wait, millis now)
     };
     const enum verdict verdict = wait->claim.answer.verdict;
     assert(verdict != VERDICT_YES);
+    wait->claim.request.came_before_pause |=
+        verdict == VERDICT_BUSY || verdict == VERDICT_YOUNG || verdict == VERDICT_YIELDING;
     return verdict < COUNT(rules) && rules[verdict] ? rules[verdict](wait, now) : stop;
 }

@@ -91,8 +91,8 @@ end
 local function refuse_for_pause()
     reply.holder, reply.holder_count = pauses.describe(pause), 1
     -- A pause skips only the ticks that were due during it.
-    local was_due_before = request.due and
-                               request.wall_clock - request.due > clock.now - pause.started
+    local was_due_before = request.due and (request.came_before_pause or
+                               request.wall_clock - request.due > clock.now - pause.started)
     if caller.tick_field and request.may_skip_paused and not was_due_before then
         skip_tick('paused')
     end

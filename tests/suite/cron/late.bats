@@ -78,3 +78,21 @@ late() {
     late 30 -q job -c 'echo ran >>runs'
     assert_ran ran
 }
+
+@test "nor does it when a waiter's request is long on its way" {
+    start_proxy
+    hold rival job
+    spawn waiter with_clock "$(printf %+d $((DUE - EPOCHSECONDS)))" \
+        redlock-run -v --url "$PROXY_URL" "${DAILY[@]}" -w 1h job touch ran
+    wait_for status_is job '.waiters == 1'
+    proxy silence
+    redlock-run -q --pause job
+    # The next bid comes within two seconds, and must then grow old.
+    sleep 4
+    proxy resume
+    wait_for has_said waiter paused
+    redlock-run -q --resume job
+    finish rival
+    await waiter
+    assert test -e ran
+}
