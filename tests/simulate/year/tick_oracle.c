@@ -147,13 +147,21 @@ static bool has_outwaited_outage(const struct call *call)
            (job->redis_timeout || call->ended >= limit - 2 * MOST_SKEW);
 }
 
+/* After a restart, a quorum's first bid takes some ten round trips, which a second may not hold. */
+static bool has_outwaited_repair(const struct call *call)
+{
+    const millis timeout = call->job->redis_timeout;
+    return world.server_count > 1 && diary.has_had_restart && timeout && timeout <= SECOND &&
+           call->answered == FOREVER && call->ended - call->began >= timeout * 3 / 4;
+}
+
 /* The reasons for leaving that say nothing about other calls for the same tick. */
 static bool has_own_excuse(const struct call *call)
 {
     const struct due_run *due = call->due;
     const bool may_be_late = call->began > due->at + NOTABLY_LATE - SLACK;
     return call->was_stopped || call->cannot_execute || has_outwaited_outage(call) ||
-           has_senior(call) || may_be_collecting(due, call) ||
+           has_outwaited_repair(call) || has_senior(call) || may_be_collecting(due, call) ||
            diary_may_be_paused(call->job, call->ended - SLACK, call->ended) ||
            (may_be_late && success_since(call->job, due->at, true_time()));
 }
