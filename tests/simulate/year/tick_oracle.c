@@ -191,6 +191,17 @@ static bool may_have_skipped(const struct call *call)
            may_be_blocked(call, call->ended - SLACK, call->ended + SLACK);
 }
 
+/* This comes a moment later, since a rival may have been granted the lock but not yet started. */
+static void judge_unrun(void *subject)
+{
+    struct due_run *due = subject;
+    for (const struct call *call = due->calls; call; call = call->sibling)
+        due->may_be_skipped |= call->ended != FOREVER && may_have_skipped(call);
+    if (!due->may_be_skipped)
+        find(FINDING_TICK_UNRUN, due->job, "%s could have started the run of %s",
+             due->unexcused->name, calendar_date(due->at).text);
+}
+
 static void judge_unstarted(const struct call *call)
 {
     struct due_run *due = call->due;
@@ -204,8 +215,7 @@ static void judge_unstarted(const struct call *call)
         if (other->ended == FOREVER)
             return;
     if (due->unexcused && !due->may_be_skipped && !due->may_be_used_up)
-        find(FINDING_TICK_UNRUN, call->job, "%s could have started the run of %s",
-             due->unexcused->name, calendar_date(due->at).text);
+        world_at(world.now + SLACK * MS, judge_unrun, due);
 }
 
 static millis end_of_standby(const struct call *call)
