@@ -54,6 +54,8 @@ static millis former_due_after(const struct facts *facts, const struct former_sc
                                millis unix_time)
 {
     const millis from = millis_max(unix_time, facts->now - facts->start.age);
+    if (from >= former->replaced_at)
+        return FOREVER;
     struct due_times due = {.next = former->first_due};
     if (from >= former->first_due && !view_due_around(former->expression, former->zone, from, &due))
         return FOREVER;

@@ -123,6 +123,35 @@ static bool is_same_text(const char *a, const char *b)
     return strcmp(a ? a : "", b ? b : "") == 0;
 }
 
+static struct former_schedule *find_former(const struct former_schedules *formers,
+                                           const struct former_schedule *wanted)
+{
+    for (size_t i = 0; i < formers->count; i++) {
+        struct former_schedule *former = &formers->all[i];
+        if (is_same_text(former->expression, wanted->expression) &&
+            is_same_text(former->zone, wanted->zone) && former->first_due < wanted->replaced_at &&
+            wanted->first_due < former->replaced_at)
+            return former;
+    }
+    return NULL;
+}
+
+/* A server that was away has heard of an edit later than the others. */
+static void add_formers(struct former_schedules *merged, struct former_schedules *formers)
+{
+    for (size_t i = 0; i < formers->count; i++) {
+        struct former_schedule *former = &formers->all[i];
+        struct former_schedule *known = find_former(merged, former);
+        if (known) {
+            known->first_due = millis_min(known->first_due, former->first_due);
+            known->replaced_at = millis_min(known->replaced_at, former->replaced_at);
+        } else {
+            former_schedules_add(merged, *former);
+            *former = (struct former_schedule){0};
+        }
+    }
+}
+
 static void add_schedule(struct inspect_reply *merged, struct inspect_reply *report)
 {
     /* A server that has lost its data began to watch later than the others. */
@@ -133,11 +162,10 @@ static void add_schedule(struct inspect_reply *merged, struct inspect_reply *rep
     merged->paused_due = millis_max(merged->paused_due, report->paused_due);
     merged->started_due = millis_max(merged->started_due, report->started_due);
     const bool is_newer = !merged->schedule || report->schedule_age < merged->schedule_age;
-    if (is_same ? report->formers.count > merged->formers.count : is_newer) {
+    if (is_newer && !is_same)
         former_schedules_free(&merged->formers);
-        merged->formers = report->formers;
-        report->formers = (struct former_schedules){0};
-    }
+    if (is_newer || is_same)
+        add_formers(&merged->formers, &report->formers);
     if (!is_newer)
         return;
     swap_texts(&merged->schedule, &report->schedule);

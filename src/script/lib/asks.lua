@@ -48,23 +48,20 @@ function asks.started_due(schedule)
     return has_started and math.max(known or 0, schedule.due) or known
 end
 
--- An edit must not hide a run that an old schedule still owes. So each is kept with the time of the
--- call that replaced it, until a later due time has started.
-local function formers_of(stored, is_replaced, started_due)
+-- An edit must not hide a run that an old schedule still owes. So `old` is kept with the time of
+-- the call that replaced it, and so are the earlier ones, unless a later due time has started.
+local function formers_of(old, started_due)
     local list = {}
-    for _, former in ipairs(stored.formers or {}) do
+    for _, former in ipairs(old.formers or {}) do
         if type(former) == 'table' and (tonumber(former.replaced_at) or 0) > (started_due or 0) then
             table.insert(list, former)
         end
     end
-    if is_replaced then
-        list[math.min(#list + 1, MOST_FORMERS)] = {
-            expression = stored.expression, zone = stored.zone,
-            first_due = stored.first_due or stored.next_due,
-            replaced_at = request.wall_clock - caller.waited,
-        }
-    end
-    return list[1] and list
+    list[math.min(#list + 1, MOST_FORMERS)] = {
+        expression = old.expression, zone = old.zone, first_due = old.first_due or old.next_due,
+        replaced_at = request.wall_clock - caller.waited,
+    }
+    return list
 end
 
 -- `first_due` is the first due time that health watches. Asking never moves it on. `due` and
@@ -96,7 +93,7 @@ function asks.note_schedule()
         at = math.max(began, math.min(kept.at, clock.now)), splay = splay > 0 and splay or nil,
         due = kept.next_due <= request.next_due and request.due or kept.due,
         next_due = math.max(kept.next_due, request.next_due),
-        formers = stored and formers_of(stored, stored ~= kept, started_due),
+        formers = stored and stored ~= kept and formers_of(stored, started_due) or kept.formers,
         started_due = started_due, forgotten = state.text('forgotten') or nil,
     })
 end

@@ -332,6 +332,16 @@ edit_in_pause() {
     done
 }
 
+@test "a server that hears of an edit late does not make the old schedule owe more" {
+    use_with_clocks quorum
+    night 02 true
+    travel_to '2030-03-03 02:00:05'
+    node --url "${REDLOCK_URL/:$PORT/:$(servers unused-port)}" --schedule '0 2 * * 0' backup true
+    travel_to '2030-03-06 10:00'
+    node --schedule '0 2 * * 0' backup true
+    assert_health backup ok
+}
+
 @test "a node's memory brings back an edit that a snapshot lacks" {
     use_with_clocks single
     travel_to '2030-03-03 02:00:05'
