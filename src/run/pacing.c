@@ -123,8 +123,10 @@ static struct pace wait_while_paused(struct wait *wait, millis now)
     if (!tick->period && !wait->limits.skips_if_paused)
         return wait_in_line(wait, now);
     const millis paused_for = claim->answer.details.holder.run.duration;
-    claim->request.came_before_pause |=
-        paused_for != ABSENT && claim->round_began_at - paused_for > claim->lease->asked_at;
+    /* No pause is named if another call has found that the tick was due in one. */
+    if (paused_for == ABSENT)
+        return stop;
+    claim->request.came_before_pause |= claim->round_began_at - paused_for > claim->lease->asked_at;
     const millis limit = wait->prerequisites ? wait->limits.after : wait->limits.wait;
     const millis until = millis_max(claim->lease->asked_at + limit, end_of_standby(wait));
     return tick->schedule && claim->request.came_before_pause && now < until

@@ -96,3 +96,14 @@ late() {
     await waiter
     assert test -e ran
 }
+
+@test "a waiter leaves once another call has had its tick skipped for a pause" {
+    hold rival job
+    spawn waiter redlock-run "${DAILY[@]}" -w 1h job touch ran
+    wait_for status_is job '.waiters == 1'
+    redlock-run -q --pause job
+    # A tick without a due time is always skipped, and --cron shares the minute.
+    with_clock "$(printf %+d $((DUE + 1 - EPOCHSECONDS)))" redlock-run -q --cron job touch ran
+    await waiter
+    refute test -e ran
+}
