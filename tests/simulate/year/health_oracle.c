@@ -79,11 +79,18 @@ static enum certainty is_paused(const struct cron_job *job, millis time)
     return certainty(diary_may_be_paused(job, time, time), diary_is_surely_paused(job, time));
 }
 
-/* Until its lease lapses, Redis cannot tell such a run from a grant that its caller never used. */
-static bool may_have_died_unheard(const struct execution *run)
+/* Whether Redis may have heard nothing of the run since its grant. Until the lease lapses, it
+ * cannot tell that from a grant that was never used. */
+static bool may_be_unreported(const struct execution *run)
 {
-    return run->fate == FATE_KILLED && run->ended < run->started + SLACK &&
-           run->settled > true_time() - SLACK;
+    const struct call *call = run->call;
+    const millis now = true_time();
+    if (run->settled <= now - SLACK)
+        return false;
+    if (run->fate == FATE_KILLED && run->ended < run->started + SLACK)
+        return true;
+    return diary_had_outage(call->job, call->node, run->started, run->started + SLACK) &&
+           (run->ended != FOREVER || diary_had_outage(call->job, call->node, now - SLACK, now));
 }
 
 static enum certainty has_started_since(const struct due_run *due)
@@ -92,7 +99,7 @@ static enum certainty has_started_since(const struct due_run *due)
     for (const struct execution *run = due->job->executions; run && run->started >= due->at - SLACK;
          run = run->earlier) {
         const struct due_run *own = run->call->due;
-        if (run->started < true_time() - SLACK && !may_have_died_unheard(run) &&
+        if (run->started < true_time() - SLACK && !may_be_unreported(run) &&
             (own ? own->at >= due->at : run->started > due->at + SLACK))
             return YES;
         found = MAYBE;
