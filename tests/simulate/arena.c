@@ -6,7 +6,7 @@
 #include <sysexits.h>
 
 /* Only the part that is used takes up memory. */
-static alignas(max_align_t) char memory[512 << 20];
+static alignas(max_align_t) char memory[1792 << 20];
 static size_t used;
 
 void *arena_new(size_t size)
