@@ -14,7 +14,8 @@ static bool is_fresh(millis sent_at, const struct call *call, const struct momen
 static millis limit_of_lease(const struct lease *lease, const struct call *call,
                              const struct moment *now)
 {
-    const bool is_sound = now->time - lease->confirmed_at < SECOND / 4 && !lease->is_lost;
+    /* No renewal is under way yet, and a run's two leases can both be that fresh. */
+    const bool is_sound = now->time - lease->confirmed_at < SECOND * 3 / 4 && !lease->is_lost;
     return is_sound && is_fresh(lease->confirmed_at, call, now)
                ? lease->confirmed_at + lease->terms->ttl / 2
                : 0;
