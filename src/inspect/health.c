@@ -54,12 +54,12 @@ static millis former_due_after(const struct facts *facts, const struct former_sc
                                millis unix_time)
 {
     const millis from = millis_max(unix_time, facts->now - facts->start.age);
-    if (from >= former->replaced_at)
+    if (from >= former->watched_until)
         return FOREVER;
     struct due_times due = {.next = former->first_due};
     if (from >= former->first_due && !view_due_around(former->expression, former->zone, from, &due))
         return FOREVER;
-    return due.next < former->replaced_at ? due.next : FOREVER;
+    return due.next <= former->watched_until ? due.next : FOREVER;
 }
 
 /* FOREVER if it is unknown. The nodes' own word comes first: this machine may lack their zone. */

@@ -22,7 +22,7 @@ struct former_schedule {
     char *expression;
     char *zone;
     millis first_due;
-    millis replaced_at;
+    millis watched_until;
 };
 
 struct former_schedules {

@@ -129,8 +129,9 @@ static struct former_schedule *find_former(const struct former_schedules *former
     for (size_t i = 0; i < formers->count; i++) {
         struct former_schedule *former = &formers->all[i];
         if (is_same_text(former->expression, wanted->expression) &&
-            is_same_text(former->zone, wanted->zone) && former->first_due < wanted->replaced_at &&
-            wanted->first_due < former->replaced_at)
+            is_same_text(former->zone, wanted->zone) &&
+            former->first_due <= wanted->watched_until &&
+            wanted->first_due <= former->watched_until)
             return former;
     }
     return NULL;
@@ -144,7 +145,7 @@ static void add_formers(struct former_schedules *merged, struct former_schedules
         struct former_schedule *known = find_former(merged, former);
         if (known) {
             known->first_due = millis_min(known->first_due, former->first_due);
-            known->replaced_at = millis_min(known->replaced_at, former->replaced_at);
+            known->watched_until = millis_min(known->watched_until, former->watched_until);
         } else {
             former_schedules_add(merged, *former);
             *former = (struct former_schedule){0};

@@ -48,18 +48,20 @@ function asks.started_due(schedule)
     return has_started and math.max(known or 0, schedule.due) or known
 end
 
--- An edit must not hide a run that an old schedule still owes. So `old` is kept with the time of
--- the call that replaced it, and so are the earlier ones, unless a later due time has started.
+-- An edit must not hide a run that an old schedule still owes. So `old` is watched up to the call
+-- that replaces it. Earlier ones stay, unless all their due times have been followed by a start.
 local function formers_of(old, started_due)
     local list = {}
     for _, former in ipairs(old.formers or {}) do
-        if type(former) == 'table' and (tonumber(former.replaced_at) or 0) > (started_due or 0) then
+        local watched_until = type(former) == 'table' and tonumber(former.watched_until) or 0
+        if watched_until > (started_due or 0) then
             table.insert(list, former)
         end
     end
+    local called_at = request.wall_clock - caller.waited
     list[math.min(#list + 1, MOST_FORMERS)] = {
         expression = old.expression, zone = old.zone, first_due = old.first_due or old.next_due,
-        replaced_at = request.wall_clock - caller.waited,
+        watched_until = old.next_due > called_at and tonumber(old.due) or called_at,
     }
     return list
 end

@@ -332,6 +332,22 @@ edit_in_pause() {
     done
 }
 
+@test "schedules that take turns and owe nothing do not crowd out one that does" {
+    use_with_clocks single
+    travel_to '2030-03-01 04:00'
+    for hour in 2 3 2 3 2 3; do
+        node -q --schedule "0 $hour * * *" backup true
+    done
+    travel_to '2030-03-02 03:30'
+    node --pause backup
+    for hour in 4 5; do
+        travel_to "2030-03-02 0$hour:00:05"
+        node --schedule "0 $hour * * *" backup false
+    done
+    node --resume backup
+    assert_health backup missed
+}
+
 @test "a server that hears of an edit late does not make the old schedule owe more" {
     use_with_clocks quorum
     night 02 true
