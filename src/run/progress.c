@@ -68,8 +68,9 @@ static void tell_of_outage(struct progress *progress, const struct lock *lock, m
     if (progress->has_told_of_outage || now - wait->answered_at < wait->limits.outage)
         return;
     progress->has_told_of_outage = true;
-    message_notice("waiting for Redis, for up to %s: %s",
-                   duration_show(wait->give_up_at - now).text,
+    const bool has_limit = wait->give_up_at < FOREVER;
+    message_notice("waiting for Redis%s%s: %s", has_limit ? ", for up to " : "",
+                   has_limit ? duration_show(wait->give_up_at - now).text : "",
                    remedy_for_failure(&lock_answer(lock)->failure).text);
 }
 

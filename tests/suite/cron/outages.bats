@@ -91,3 +91,9 @@ setup() {
     assert_status 0
     assert_ran a:1 b:2
 }
+
+@test "with -w forever, the notice names no limit" {
+    servers kill "$PORT"
+    spawn call redlock-run "${DAILY[@]}" -w forever --redis-timeout 0.2 job true
+    wait_for has_said call 'waiting for Redis: '
+}
