@@ -109,6 +109,12 @@ static enum certainty has_started_since(const struct due_run *due)
 
 static bool has_phantom_since(const struct cron_job *job, millis time)
 {
+    /* A caller that is cut off may have a grant, which it can neither use nor give back. */
+    for (size_t i = job->dues_begun; i-- && job->dues[i].at >= time - SLACK;)
+        for (const struct call *call = job->dues[i].calls; call; call = call->sibling)
+            if (call->ended == FOREVER && !job->dues[i].attempts &&
+                diary_had_outage(job, call->node, true_time() - SLACK, true_time()))
+                return true;
     return job->phantoms && job->phantoms->settled >= time;
 }
 
