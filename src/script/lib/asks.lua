@@ -140,10 +140,10 @@ function asks.note_unrun(has_given_up, after)
     state.set('unrun', unrun)
 end
 
--- For a caller that could start its tick, but is told to ask again. It may never be back. Only if
--- that `is_brief` does a wait for --after stay on record, as its excuse.
-function asks.note_put_off(is_brief)
-    if is_unstarted() and not (is_brief and (state.get('unrun') or {}).tick == caller.tick) then
+-- For a caller whose tick is owed, but who is told to ask again. It may never be back. With
+-- `keeps_excuse`, a wait for --after stays on record.
+function asks.note_put_off(keeps_excuse)
+    if is_unstarted() and not (keeps_excuse and (state.get('unrun') or {}).tick == caller.tick) then
         asks.note_unrun(false)
     end
 end

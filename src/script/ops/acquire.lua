@@ -93,7 +93,9 @@ local function refuse_for_pause()
     -- A pause skips only the ticks that were due during it.
     local was_due_before = request.due and (request.came_before_pause or
                                request.wall_clock - request.due > clock.now - pause.started)
-    if caller.tick_field and request.may_skip_paused and not was_due_before then
+    if was_due_before then
+        require('asks').note_put_off(true)
+    elseif caller.tick_field and request.may_skip_paused then
         skip_tick('paused')
     end
     if caller.tick_field and request.may_skip_paused and pause.is_news then

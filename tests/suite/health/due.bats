@@ -122,9 +122,9 @@ load ../../support/fleet
         node --pause backup
         node "${NIGHTLY[@]}" backup false
         node --resume backup
-        assert_health backup missed
+        assert_health backup skipped
         run -2 node --health
-        assert_says 'the run of 2030-03-05 03:00:00 UTC' 'has not started'
+        assert_says 'a tick was asked for' 'has not started'
         node -q "${NIGHTLY[@]}" backup true
         assert_health backup ok
     done
@@ -330,6 +330,18 @@ edit_in_pause() {
         run -2 node --health
         assert_says 'the run of 2030-03-11 01:01:00 UTC'
     done
+}
+
+@test "a run that was due before a pause was asked for, and stays owed" {
+    use_with_clocks single
+    night 01 true
+    travel_to '2030-03-01 06:02'
+    node --pause backup
+    node -q --schedule '0 6 * * *' backup false
+    node -q "${NIGHTLY[@]}" backup false
+    node --resume backup
+    travel_to '2030-03-01 07:00'
+    assert_health backup skipped
 }
 
 @test "schedules that take turns and owe nothing do not crowd out one that does" {
