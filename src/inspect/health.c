@@ -49,15 +49,14 @@ static millis time_of(struct start start, millis now)
     return due == ABSENT ? now - start.age : due + millis_max(start.run->waited, 0);
 }
 
-/* FOREVER if there is none. A start settles all that a former schedule owed until then. */
-static millis former_due_after(const struct facts *facts, const struct former_schedule *former,
-                               millis unix_time)
+/* FOREVER if there is none. */
+static millis former_due_after(const struct former_schedule *former, millis unix_time)
 {
-    const millis from = millis_max(unix_time, facts->now - facts->start.age);
-    if (from >= former->watched_until)
+    if (unix_time >= former->watched_until)
         return FOREVER;
     struct due_times due = {.next = former->first_due};
-    if (from >= former->first_due && !view_due_around(former->expression, former->zone, from, &due))
+    if (unix_time >= former->first_due &&
+        !view_due_around(former->expression, former->zone, unix_time, &due))
         return FOREVER;
     return due.next <= former->watched_until ? due.next : FOREVER;
 }
@@ -77,12 +76,11 @@ static millis stored_due_after(const struct view_schedule *stored, millis unix_t
                                           : FOREVER;
 }
 
-static millis due_after(const struct facts *facts, millis unix_time)
+static millis due_after(const struct view_schedule *stored, millis unix_time)
 {
-    const struct view_schedule *stored = &facts->view->schedule;
     millis due = stored_due_after(stored, unix_time);
     for (size_t i = 0; i < stored->formers.count; i++)
-        due = millis_min(due, former_due_after(facts, &stored->formers.all[i], unix_time));
+        due = millis_min(due, former_due_after(&stored->formers.all[i], unix_time));
     return due;
 }
 
@@ -110,7 +108,7 @@ static millis unpaused_due_after(const struct facts *facts, millis unix_time)
         return FOREVER;
     millis due = FOREVER;
     do
-        due = due_after(facts, unix_time);
+        due = due_after(&facts->view->schedule, unix_time);
     while (due != FOREVER && (unix_time = end_of_pause(facts, due)) != ABSENT);
     return due;
 }
@@ -121,7 +119,8 @@ static bool is_overdue(const struct facts *facts, millis due)
         return false;
     const millis splay = facts->view->schedule.splay;
     return !splay ||
-           facts->now - due > facts->grace + millis_min(splay, (due_after(facts, due) - due) / 2);
+           facts->now - due >
+               facts->grace + millis_min(splay, (due_after(&facts->view->schedule, due) - due) / 2);
 }
 
 /* The due time of the latest tick that was asked for in vain, or ABSENT. */
@@ -207,7 +206,9 @@ static struct facts gather(const struct view *view, millis now, millis grace)
 {
     struct facts facts = {
         .view = view, .now = now, .grace = grace, .start = runs_latest_start(view)};
-    facts.covered_until = millis_max(time_of(facts.start, now), view->schedule.started_due);
+    /* A late run of an older tick has still started after the due times in between. */
+    facts.covered_until = millis_max(millis_max(time_of(facts.start, now), now - facts.start.age),
+                                     view->schedule.started_due);
     const struct record *call = view->unstartable.count ? view->unstartable.all : NULL;
     if (call && call->age < facts.start.age &&
         !(facts.start.run && facts.start.run->tick == call->run.tick)) {

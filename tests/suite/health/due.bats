@@ -344,6 +344,18 @@ edit_in_pause() {
     assert_health backup skipped
 }
 
+@test "a stale node's late run of an older tick does not make a later tick owed again" {
+    use_with_clocks single
+    travel_to '2030-03-01 03:01'
+    node --pause backup
+    node -q "${NIGHTLY[@]}" backup false
+    node -q --schedule '0 2 * * *' backup false
+    node --resume backup
+    node -q --schedule '0 2 * * *' backup true
+    travel_to '2030-03-01 12:00'
+    assert_health backup ok
+}
+
 @test "schedules that take turns and owe nothing do not crowd out one that does" {
     use_with_clocks single
     travel_to '2030-03-01 04:00'
