@@ -21,7 +21,8 @@ static void begin(struct wait *wait, const struct moment *now)
     const struct terms *terms = lease->terms;
     lease->asked_at = lease->asked_at ? lease->asked_at : now->time;
     wait->state = WAIT_SLEEPING;
-    wait->answered_at = wait->bid_at = millis_max(now->time, lease->asked_at + wait->limits.delay);
+    wait->bid_at = millis_max(now->time, lease->asked_at + wait->limits.delay);
+    wait->answered_at = wait->answered_at ? wait->answered_at : wait->bid_at;
     wait->until = lease->asked_at + wait->limits.patience;
     wait->give_up_at = millis_max(wait->until, wait->bid_at + wait->limits.outage);
     if (wait->main_run && wait->main_run->attempt > 1)
@@ -165,6 +166,18 @@ static void stop_blocking(struct wait *wait, const struct moment *now)
     client_cancel(client);
 }
 
+/* A run that will start over may spend a whole outage on leaving, and says so once. */
+static void note_slow_leave(struct wait *wait, struct moment *now)
+{
+    const struct client *client = wait->claim.lease->client;
+    if (wait->will_start_over && moment_reached(now, wait->leaving_is_news_at)) {
+        note_failure(wait, client_failure(client));
+        wait->give_up_at = client->question.until;
+        wait->leaving_is_news_at = FOREVER;
+        wait->has_news = true;
+    }
+}
+
 /* Others may have known a young server for longer than we have. */
 static bool has_news_of_age(struct wait *wait)
 {
@@ -209,8 +222,10 @@ bool wait_step(struct wait *wait, struct moment *now)
                 bid(wait, now);
             break;
         case WAIT_LEAVING:
-            if (!client_step(client, now))
+            if (!client_step(client, now)) {
+                note_slow_leave(wait, now);
                 return false;
+            }
             wait->is_unclean = client_has_failed(client);
             if (wait->is_unclean && wait->will_start_over)
                 note_failure(wait, client_failure(client));
@@ -236,6 +251,7 @@ void wait_call_off(struct wait *wait, bool will_start_over, const struct moment 
     const millis timeout =
         will_start_over ? millis_max(wait_time_left(wait, now), wait->limits.outage) : GIVING_BACK;
     wait->will_start_over = will_start_over;
+    wait->leaving_is_news_at = now->time + wait->limits.outage;
     if (wait->state == WAIT_BLOCKING)
         client_cancel(client);
     if (wait->state == WAIT_NEW)
@@ -250,11 +266,13 @@ void wait_start_over(struct wait *wait)
 {
     assert(wait->state == WAIT_REFUSED);
     wait_free(wait);
-    *wait = (struct wait){.limits = wait->limits,
-                          .prerequisites = wait->prerequisites,
-                          .main_run = wait->main_run,
-                          .has_yielded = true,
-                          .claim.lease = wait->claim.lease};
+    *wait =
+        (struct wait){.limits = wait->limits,
+                      .prerequisites = wait->prerequisites,
+                      .main_run = wait->main_run,
+                      .has_yielded = true,
+                      .answered_at = millis_max(wait->answered_at, wait->claim.lease->confirmed_at),
+                      .claim.lease = wait->claim.lease};
     lease_start_over(wait->claim.lease);
 }
 

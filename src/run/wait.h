@@ -53,6 +53,7 @@ struct wait {
     millis answered_at;    /* when Redis last answered */
     millis young_until;    /* by when a restarted server must be old enough; 0 if none was seen */
     millis bid_at;
+    millis leaving_is_news_at;
 };
 
 enum {

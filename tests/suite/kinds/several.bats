@@ -88,17 +88,35 @@ assert_none_held() {
 @test "a waiter that starts over after an outage still runs its tick" {
     start_proxy
     redlock-run --acquire --ttl 1h --token theirs b
-    spawn waiter redlock-run -q --url "$PROXY_URL" "${ONE_TICK[@]}" -w 5m --ttl 1s --lock b a touch ran
+    spawn waiter redlock-run --url "$PROXY_URL" "${ONE_TICK[@]}" -w 5m --redis-timeout 1s --ttl 1s \
+        --lock b a touch ran
     wait_for is_locked a
     proxy refuse
     wait_for is_unlocked a
-    # Longer than a run that leaves for good would try to say so.
-    sleep 1
+    wait_for has_said waiter 'a: waiting for Redis, for up to 4m'
     proxy resume
     redlock-run --release --token theirs b
     await waiter
     assert_status 0
     assert test -e ran
+}
+
+@test "but not a tick that Redis may have forgotten meanwhile" {
+    require_preload
+    start_proxy
+    redlock-run --acquire --ttl 1h --token theirs b
+    # This clock does an hour in six seconds, and begins behind so as to stay near Redis's.
+    spawn waiter faketime -f '-55m x600' redlock-run --url "$PROXY_URL" --once-per 10m -w 1d \
+        --redis-timeout 30m --ttl 20m --lock b a touch ran
+    wait_for is_locked a
+    proxy refuse
+    sleep 7
+    redlock-run --release --token theirs b
+    proxy resume
+    await waiter
+    assert_status 69
+    assert_says 'no answer for over an hour'
+    refute test -e ran
 }
 
 @test "a waiter that cannot give its locks back to start over ends with 69, or on a signal" {
