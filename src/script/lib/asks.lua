@@ -51,10 +51,13 @@ end
 -- An edit must not hide a run that an old schedule still owes. So `old` is watched up to the call
 -- that replaces it. Earlier ones stay, unless all their due times have been followed by a start.
 local function formers_of(old, started_due)
+    local _, latest = require('history').last_to_end_and_start()
+    local covered_until = math.max(started_due or 0,
+                                   latest and latest.started - clock.now + request.wall_clock or 0)
     local list = {}
     for _, former in ipairs(old.formers or {}) do
         local watched_until = type(former) == 'table' and tonumber(former.watched_until) or 0
-        if watched_until > (started_due or 0) then
+        if watched_until > covered_until then
             table.insert(list, former)
         end
     end

@@ -372,6 +372,26 @@ edit_in_pause() {
     assert_health backup missed
 }
 
+@test "nor do those that a run by hand has settled" {
+    use_with_clocks single
+    travel_to '2030-03-01 01:00'
+    node --pause backup
+    for hour in 2 3 4 5; do
+        travel_to "2030-03-01 0$hour:00:05"
+        node -q --schedule "0 $hour * * *" backup false
+    done
+    node --resume backup
+    node backup true
+    travel_to '2030-03-02 05:30'
+    node --pause backup
+    for hour in 6 7; do
+        travel_to "2030-03-02 0$hour:00:05"
+        node -q --schedule "0 $hour * * *" backup false
+    done
+    node --resume backup
+    assert_health backup missed
+}
+
 @test "a server that hears of an edit late does not make the old schedule owe more" {
     use_with_clocks quorum
     night 02 true
