@@ -48,24 +48,34 @@ function asks.started_due(schedule)
     return has_started and math.max(known or 0, schedule.due) or known
 end
 
+local function is_same(a, b)
+    return a.expression == b.expression and a.zone == b.zone
+end
+
 -- An edit must not hide a run that an old schedule still owes. So `old` is watched up to the call
 -- that replaces it. Earlier ones stay, unless all their due times have been followed by a start.
 local function formers_of(old, started_due)
     local _, latest = require('history').last_to_end_and_start()
     local covered_until = math.max(started_due or 0,
                                    latest and latest.started - clock.now + request.wall_clock or 0)
-    local list = {}
+    local list, twin = {}, nil
     for _, former in ipairs(old.formers or {}) do
         local watched_until = type(former) == 'table' and tonumber(former.watched_until) or 0
         if watched_until > covered_until then
             table.insert(list, former)
+            twin = is_same(former, old) and former or twin
         end
     end
+    -- In a full list, watching the same schedule for longer may blame too much, but hides nothing.
+    local former = #list >= MOST_FORMERS and twin
+    if not former then
+        former = {expression = old.expression, zone = old.zone,
+                  first_due = old.first_due or old.next_due}
+        list[math.min(#list + 1, MOST_FORMERS)] = former
+    end
     local called_at = request.wall_clock - caller.waited
-    list[math.min(#list + 1, MOST_FORMERS)] = {
-        expression = old.expression, zone = old.zone, first_due = old.first_due or old.next_due,
-        watched_until = old.next_due > called_at and tonumber(old.due) or called_at,
-    }
+    former.watched_until = math.max(former.watched_until or 0,
+                                    old.next_due > called_at and tonumber(old.due) or called_at)
     return list
 end
 
@@ -107,8 +117,8 @@ end
 -- later edit.
 function asks.restore_schedule(remembered)
     local stored = asks.unless_forgotten(state.peek('schedule')) or remembered
-    local is_edit = remembered.expression ~= stored.expression or remembered.zone ~= stored.zone
-    local schedule = is_edit and remembered.at > stored.at and remembered or stored
+    local is_later_edit = not is_same(remembered, stored) and remembered.at > stored.at
+    local schedule = is_later_edit and remembered or stored
     local started_due = math.max(tonumber(stored.started_due) or 0,
                                  asks.started_due(remembered) or 0)
     schedule.started_due = started_due > 0 and started_due or nil

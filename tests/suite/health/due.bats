@@ -392,6 +392,28 @@ edit_in_pause() {
     assert_health backup missed
 }
 
+# take_turns DAY...: in a pause, two schedules ask on each of those days of March 2030.
+take_turns() {
+    local day hour
+    travel_to "2030-03-$1 01:00"
+    node --pause backup
+    for day; do
+        for hour in 2 3; do
+            travel_to "2030-03-$day 0$hour:00:05"
+            node -q --schedule "0 $hour * * *" backup false
+        done
+    done
+    node --resume backup
+}
+
+@test "nor do two pauses in which they take turns hide a miss between them" {
+    use_with_clocks single
+    take_turns 01 02 03
+    assert_health backup ok
+    take_turns 05 06 07
+    assert_health backup missed
+}
+
 @test "a server that hears of an edit late does not make the old schedule owe more" {
     use_with_clocks quorum
     night 02 true
