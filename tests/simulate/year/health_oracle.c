@@ -214,7 +214,8 @@ static void add_to_backlog(struct backlog *backlog, const struct due_run *due,
     if (pause == YES || excuse == YES || !(due->may_be_expected || due->calls))
         return;
     const bool may_be_overdue = late > least_splay - SLACK;
-    backlog->may_be_missed |= may_be_overdue && !was_answered(due, false);
+    /* A grant that is given back leaves no trace, not even of the calls that it turned away. */
+    backlog->may_be_missed |= may_be_overdue && (!was_answered(due, false) || due->may_be_used_up);
     backlog->may_be_skipped |= due->calls && (may_be_overdue || was_given_up(due));
     /* A call that could not run its tick only leaves its schedule, which a later call replaces. */
     const bool is_known = due->must_be_expected || was_answered(due, false) ||
