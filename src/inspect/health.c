@@ -206,9 +206,12 @@ static struct facts gather(const struct view *view, millis now, millis grace)
 {
     struct facts facts = {
         .view = view, .now = now, .grace = grace, .start = runs_latest_start(view)};
-    /* A late run of an older tick has still started after the due times in between. */
-    facts.covered_until = millis_max(millis_max(time_of(facts.start, now), now - facts.start.age),
-                                     view->schedule.started_due);
+    facts.covered_until = millis_max(time_of(facts.start, now), view->schedule.started_due);
+    /* A late run of an older tick has still started after the due times in between. Either clock
+     * may be ahead, so the earlier of ours and the server's counts. */
+    if (facts.start.run)
+        facts.covered_until = millis_max(
+            facts.covered_until, millis_min(now - facts.start.age, facts.start.run->started));
     const struct record *call = view->unstartable.count ? view->unstartable.all : NULL;
     if (call && call->age < facts.start.age &&
         !(facts.start.run && facts.start.run->tick == call->run.tick)) {

@@ -70,7 +70,6 @@ TEST(run_is_missed_only_after_the_grace)
     struct view view = nightly(now);
     assert_int_equal(state_of(&view, now), HEALTH_OK);
     assert_int_equal(state_of(&view, now + 1), HEALTH_MISSED);
-    view = nightly(NIGHT(9));
     assert_int_equal(health_of(&view, NIGHT(9), 0).next_due, NIGHT(2));
     view.schedule = (struct view_schedule){0};
     assert_int_equal(state_of(&view, NIGHT(9)), HEALTH_OK);
