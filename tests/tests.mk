@@ -14,7 +14,8 @@ unexport XDG_STATE_HOME
 
 # For `make deps-NAME`. The first is what `make deps` installs, for the demo and `make test`.
 PACKAGES_test = $(PACKAGES_build) redis-server redis-tools bats parallel libcmocka-dev python3 \
-	python3-redis faketime procps openssl jq tzdata zsh fish bash-completion $(PACKAGES_simulate)
+	python3-redis faketime procps openssl jq tzdata zsh fish bash-completion netbase \
+	$(PACKAGES_simulate)
 PACKAGES_lint = $(PACKAGES_build) libcmocka-dev liblua5.1-0-dev clang-format clang-tidy shellcheck \
 	lua-check python3-pyflakes mandoc
 PACKAGES_cron = $(PACKAGES_test) cron busybox-static
