@@ -28,9 +28,9 @@ load ../../support/helpers
 }
 
 @test "--metrics takes --grace" {
-    with_clock -600 redlock-run --schedule '* * * * *' job true
-    run -0 redlock-run --metrics
+    redlock-run --schedule '* * * * *' job true
+    run -0 with_clock +600 redlock-run --metrics
     assert_says 'redlock_healthy{name="job"} 0'
-    run -0 redlock-run --metrics --grace 1h
+    run -0 with_clock +600 redlock-run --metrics --grace 1h
     assert_says 'redlock_healthy{name="job"} 1'
 }
