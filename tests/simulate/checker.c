@@ -363,7 +363,7 @@ void checker_release(struct tenure *tenure, bool is_timely)
         return;
     if (tenure->tick && tenure->tick->was_completed && tenure->outcome != OUTCOME_LOST)
         tenure->tick->is_settled = true;
-    if (tenure->outcome == OUTCOME_SUCCEEDED && !tenure->is_extra)
+    if (tenure->outcome == OUTCOME_SUCCEEDED && !tenure->is_extra && !tenure->hold)
         ticks_note_success(tenure);
 }
 
