@@ -211,6 +211,10 @@ static void on_division(struct claim *claim, const struct moment *now)
         on_young_servers(claim, now);
     } else if (refusal_may_be_stale(claim)) {
         repair(claim, now);
+    } else if (claim->lease->terms->is_step && tally.votes[VOTE_YES] &&
+               client_deciding_reply(claim->lease->client)->verdict == VERDICT_NO) {
+        /* A minority's word does not show that the hold has ended. The silent servers decide. */
+        end_round(claim, VERDICT_NONE, now);
     } else {
         on_refusal(claim, now);
     }

@@ -262,3 +262,11 @@ slow_down() {
     assert prints 1 proxy deliver
     refute is_sure "$B"
 }
+
+@test "a step is not told that its hold has ended while only a minority says so" {
+    freeze
+    redis_at "$A" SET redlock:job other
+    run -69 without "$C" redlock-run --redis-timeout 2s --within freeze job touch ran
+    refute test -e ran
+    assert redlock-run --within freeze job true
+}
