@@ -261,6 +261,6 @@ void view_free(struct view *view)
     free(view->asks.awaited);
     free(view->schedule.expression);
     free(view->schedule.zone);
-    former_schedules_free(&view->schedule.formers);
+    former_schedules_cut(&view->schedule.formers, 0);
     free(view->name);
 }

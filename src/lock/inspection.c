@@ -1,6 +1,6 @@
 #include "lock/inspection.h"
 
-#include "base/memory.h"
+#include "base/list.h"
 
 #include <stdlib.h>
 
@@ -15,28 +15,20 @@ void conflict_free(struct conflict *conflict)
     *conflict = (struct conflict){0};
 }
 
-void former_schedules_add(struct former_schedules *formers, struct former_schedule former)
+static void former_schedule_free(struct former_schedule *former)
 {
-    formers->all = xgrow(formers->all, formers->count, sizeof former);
-    formers->all[formers->count++] = former;
+    free(former->expression);
+    free(former->zone);
 }
 
-void former_schedules_free(struct former_schedules *formers)
-{
-    for (size_t i = 0; i < formers->count; i++) {
-        free(formers->all[i].expression);
-        free(formers->all[i].zone);
-    }
-    free(formers->all);
-    *formers = (struct former_schedules){0};
-}
+DEFINE_LIST(former_schedule)
 
 void inspect_reply_free(struct inspect_reply *reply)
 {
     free(reply->schedule);
     free(reply->zone);
     free(reply->awaited);
-    former_schedules_free(&reply->formers);
+    former_schedules_cut(&reply->formers, 0);
     conflict_free(&reply->conflict);
     records_cut(&reply->earlier_pauses, 0);
     records_cut(&reply->landmarks, 0);

@@ -81,5 +81,5 @@ struct inspect_reply {
 
 void conflict_free(struct conflict *conflict);
 void former_schedules_add(struct former_schedules *formers, struct former_schedule former);
-void former_schedules_free(struct former_schedules *formers);
+void former_schedules_cut(struct former_schedules *formers, size_t count);
 void inspect_reply_free(struct inspect_reply *reply);

@@ -1,5 +1,6 @@
 #include "lock/record.h"
 
+#include "base/list.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
@@ -63,23 +64,6 @@ void waiter_free(struct waiter *waiter)
     free(waiter->id);
     *waiter = (struct waiter){0};
 }
-
-#define DEFINE_LIST(item)                                                                          \
-    void item##s_add(struct item##s *list, struct item added)                                      \
-    {                                                                                              \
-        list->all = xgrow(list->all, list->count, sizeof added);                                   \
-        list->all[list->count++] = added;                                                          \
-    }                                                                                              \
-                                                                                                   \
-    void item##s_cut(struct item##s *list, size_t count)                                           \
-    {                                                                                              \
-        while (list->count > count)                                                                \
-            item##_free(&list->all[--list->count]);                                                \
-        if (!count) {                                                                              \
-            free(list->all);                                                                       \
-            list->all = NULL;                                                                      \
-        }                                                                                          \
-    }
 
 DEFINE_LIST(record)
 DEFINE_LIST(holder)

@@ -102,7 +102,7 @@ static void apply_forget(struct inspect_reply *report, const struct inspect_repl
         free(report->schedule);
         report->schedule = NULL;
     }
-    former_schedules_free(&report->formers);
+    former_schedules_cut(&report->formers, 0);
     report->first_due = millis_max(report->first_due, report->last_due);
     report->skipped_ticks = 0;
     conflict_free(&report->conflict);
@@ -164,7 +164,7 @@ static void add_schedule(struct inspect_reply *merged, struct inspect_reply *rep
     merged->started_due = millis_max(merged->started_due, report->started_due);
     const bool is_newer = !merged->schedule || report->schedule_age < merged->schedule_age;
     if (is_newer && !is_same)
-        former_schedules_free(&merged->formers);
+        former_schedules_cut(&merged->formers, 0);
     if (is_newer || is_same)
         add_formers(&merged->formers, &report->formers);
     if (!is_newer)
