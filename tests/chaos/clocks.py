@@ -9,7 +9,8 @@ from pathlib import Path
 @functools.cache
 def faketime_library():
     """Preloaded directly, because faketime(1) would stand between us and the front."""
-    return subprocess.check_output(["faketime", "-f", "+0", "printenv", "LD_PRELOAD"],
+    faketime = Path(__file__).parent.parent / "support" / "faketime"
+    return subprocess.check_output([faketime, "-f", "+0", "printenv", "LD_PRELOAD"],
                                    text=True).strip()
 
 

@@ -39,6 +39,7 @@ prepare_folder() {
     mkdir -p "$KIT"/{bin,home,processes} "$BATS_TEST_TMPDIR/work"
     cd "$BATS_TEST_TMPDIR/work" || return
     ln -s "$BINARY" "$KIT/bin/redlock-run"
+    ln -s "$SUPPORT/faketime" "$KIT/bin"
     : >"$KIT/empty.conf"
 
     unset "${!REDLOCK_@}" NO_COLOR XDG_STATE_HOME
@@ -86,8 +87,5 @@ require_preload() {
 # starting from '@2030-01-01 03:00:00'.
 with_clock() (
     require_preload
-    # faketime will not start if a killed one that had the same pid left these behind.
-    leftovers=(/dev/shm/{sem.faketime_sem,faketime_shm}_"$BASHPID")
-    [[ ! -e ${leftovers[0]} && ! -e ${leftovers[1]} ]] || rm -f "${leftovers[@]}"
     FAKETIME_DONT_FAKE_MONOTONIC=1 exec faketime -f "$@"
 )

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# The staged crashes and failovers lose what they should. Otherwise the tests that use them would
-# pass without proving anything.
+# The kit itself. Staged crashes and failovers must lose what they should, or the tests that use
+# them would pass without proving anything.
 
 load ../../support/helpers
 
@@ -36,4 +36,9 @@ setup() {
     endpoint fail_over alive
     assert prints first redis-cli -p "$ENDPOINT_PORT" GET key
     assert prints second redis_at "${PORTS[1]}" GET key
+}
+
+@test "a false clock starts, whatever a killed one with the same pid has left behind" {
+    run -0 bash -c 'touch "/dev/shm/sem.faketime_sem_$$"; exec faketime -f "@2030-06-01 00:00:00" date +%Y'
+    assert test "$output" = 2030
 }
