@@ -197,7 +197,8 @@ bool claim_left_traces(const struct claim *claim)
     const struct client *client = claim->lease->client;
     const bool has_left_queue =
         claim->request.is_last && verdict_is_obstacle(claim->answer.verdict);
-    bool may_hold = claim->lease->granted_at != 0;
+    /* What an earlier round has entered for a step stays until its last withdrawal. */
+    bool may_hold = claim->lease->granted_at || (claim->lease->terms->is_step && claim->rounds);
     for (const struct server *server = client->servers; server < client->servers + client->count;
          server++)
         may_hold |= server->is_in_doubt || server->reply.acquire.fence > 0 ||

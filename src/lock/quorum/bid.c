@@ -214,6 +214,8 @@ static void on_division(struct claim *claim, const struct moment *now)
     } else if (claim->lease->terms->is_step && tally.votes[VOTE_YES] &&
                client_deciding_reply(claim->lease->client)->verdict == VERDICT_NO) {
         /* A minority's word does not show that the hold has ended. The silent servers decide. */
+        claim->straggler_timeout =
+            millis_min(4 * claim->straggler_timeout, claim->until - now->time);
         end_round(claim, VERDICT_NONE, now);
     } else {
         on_refusal(claim, now);

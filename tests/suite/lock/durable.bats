@@ -270,3 +270,28 @@ slow_down() {
     refute test -e ran
     assert redlock-run --within freeze job true
 }
+
+@test "a step that has given up on a divided quorum leaves nothing in the hold" {
+    freeze
+    redis_at "$A" SET redlock:job other
+    # It gives up either in a round or between two.
+    for _ in 1 2 3 4; do
+        run -69 without "$C" redlock-run --ttl 8s --redis-timeout 1s --within freeze job true
+    done
+    redis_at "$A" DEL redlock:job
+    redlock-run --within freeze job true
+    redlock-run --release --token freeze job
+    assert_history_is job '.[0].outcome == "succeeded"'
+}
+
+@test "a slow server decides on a step where the others differ" {
+    freeze
+    redlock-run --within freeze job true
+    redis_at "$A" SET redlock:job other
+    start_proxy "$C"
+    proxy delay 1
+    REDLOCK_URL=${REDLOCK_URL/:$C/:$PROXY_PORT}
+    run -0 redlock-run --redis-timeout 30s --within freeze job true
+    redis_at "$C" SET redlock:job other
+    run -125 redlock-run --redis-timeout 30s --within freeze job true
+}
