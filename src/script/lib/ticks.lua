@@ -129,10 +129,12 @@ function ticks.undo_attempt(tick)
     end
 end
 
--- Undoes the attempt of a holder whose command never started.
-function ticks.give_back(holder)
-    if ticks.is_run_by(holder) then
-        local tick = ticks.of(holder)
+-- Undoes the attempt of a holder whose command never started. Its last word counts even if it has
+-- been taken for vanished meanwhile. A late copy of an earlier one must not.
+function ticks.give_back(holder, is_final)
+    local tick = ticks.of(holder)
+    if tick and tick.run == holder.run and
+        (tick.status == 'running' or is_final and tick.status == 'open') then
         ticks.store(holder.tick_field, ticks.undo_attempt(tick))
         ticks.wake_standby(tick)
     end

@@ -33,7 +33,7 @@ end
 local function end_tick(holder, outcome, is_revoked)
     local ticks = require 'ticks'
     if outcome == 'not-started' then
-        ticks.give_back(holder)
+        ticks.give_back(holder, true)
         require('asks').note_unstartable()
         return
     end

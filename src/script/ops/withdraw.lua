@@ -25,7 +25,7 @@ return function()
         if own then
             leases.remove(own)
         end
-        ticks.give_back(records.entry_of_caller())
+        ticks.give_back(records.entry_of_caller(), request.is_final)
         sequences.give_back()
     end
     if request.wake_key then

@@ -119,6 +119,20 @@ assert_none_held() {
     refute test -e ran
 }
 
+@test "also if another job has had its lock meanwhile, and took it for vanished" {
+    start_proxy
+    redlock-run --acquire --ttl 1h --token theirs b
+    spawn waiter redlock-run -q --url "$PROXY_URL" "${ONE_TICK[@]}" -w 5m --ttl 1s --lock b a touch ran
+    wait_for is_locked a
+    proxy refuse
+    redlock-run -w 1m --lock a other true
+    proxy resume
+    redlock-run --release --token theirs b
+    await waiter
+    assert_status 0
+    assert test -e ran
+}
+
 @test "a waiter that cannot give its locks back to start over ends with 69, or on a signal" {
     start_proxy
     redlock-run --acquire --ttl 1h --token theirs z
