@@ -41,12 +41,18 @@ static millis time_of_tick(int64_t tick, millis unix_time)
                                                                              : ABSENT;
 }
 
+/* Either clock may be ahead, so the earlier of ours and the server's counts. */
+static millis clock_time_of(struct start start, millis now)
+{
+    return start.run ? millis_min(now - start.age, start.run->started) : ABSENT;
+}
+
 static millis time_of(struct start start, millis now)
 {
     if (!start.run)
         return ABSENT;
     const millis due = time_of_tick(start.run->tick, start.run->started);
-    return due == ABSENT ? now - start.age : due + millis_max(start.run->waited, 0);
+    return due == ABSENT ? clock_time_of(start, now) : due + millis_max(start.run->waited, 0);
 }
 
 /* FOREVER if there is none. */
@@ -207,11 +213,8 @@ static struct facts gather(const struct view *view, millis now, millis grace)
     struct facts facts = {
         .view = view, .now = now, .grace = grace, .start = runs_latest_start(view)};
     facts.covered_until = millis_max(time_of(facts.start, now), view->schedule.started_due);
-    /* A late run of an older tick has still started after the due times in between. Either clock
-     * may be ahead, so the earlier of ours and the server's counts. */
-    if (facts.start.run)
-        facts.covered_until = millis_max(
-            facts.covered_until, millis_min(now - facts.start.age, facts.start.run->started));
+    /* A late run of an older tick has still started after the due times in between. */
+    facts.covered_until = millis_max(facts.covered_until, clock_time_of(facts.start, now));
     const struct record *call = view->unstartable.count ? view->unstartable.all : NULL;
     if (call && call->age < facts.start.age &&
         !(facts.start.run && facts.start.run->tick == call->run.tick)) {

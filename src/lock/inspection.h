@@ -23,6 +23,7 @@ struct former_schedule {
     char *zone;
     millis first_due;
     millis watched_until;
+    bool was_prolonged; /* in a full list, in place of a new entry */
 };
 
 struct former_schedules {

@@ -112,6 +112,7 @@ TEST(run_by_hand_counts_but_not_a_hold_or_a_command_that_never_started)
 
     holder = (struct holder){.origin.program = program, .run = run_unknown()};
     holder.run.duration = MINUTE;
+    holder.run.started = now - MINUTE;
     view.holders = (struct holders){&holder, 1};
     assert_int_equal(state_of(&view, now), HEALTH_OK);
 }

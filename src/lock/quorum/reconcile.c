@@ -137,7 +137,8 @@ static struct former_schedule *find_former(const struct former_schedules *former
     return NULL;
 }
 
-/* A server that was away has heard of an edit later than the others. */
+/* A server that was away has heard of an edit later than the others, or has missed that an entry
+ * was prolonged. */
 static void add_formers(struct former_schedules *merged, struct former_schedules *formers)
 {
     for (size_t i = 0; i < formers->count; i++) {
@@ -145,7 +146,10 @@ static void add_formers(struct former_schedules *merged, struct former_schedules
         struct former_schedule *known = find_former(merged, former);
         if (known) {
             known->first_due = millis_min(known->first_due, former->first_due);
-            known->watched_until = millis_min(known->watched_until, former->watched_until);
+            known->was_prolonged |= former->was_prolonged;
+            known->watched_until = known->was_prolonged
+                                       ? millis_max(known->watched_until, former->watched_until)
+                                       : millis_min(known->watched_until, former->watched_until);
         } else {
             former_schedules_add(merged, *former);
             *former = (struct former_schedule){0};

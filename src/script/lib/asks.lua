@@ -68,7 +68,9 @@ local function formers_of(old, started_due)
     end
     -- In a full list, watching the same schedule for longer may blame too much, but hides nothing.
     local former = #list >= MOST_FORMERS and twin
-    if not former then
+    if former then
+        former.was_prolonged = true
+    else
         former = {expression = old.expression, zone = old.zone,
                   first_due = old.first_due or old.next_due}
         list[math.min(#list + 1, MOST_FORMERS)] = former

@@ -414,6 +414,32 @@ take_turns() {
     assert_health backup missed
 }
 
+@test "nor does a server that was away while they took turns" {
+    use_with_clocks quorum
+    partial=${REDLOCK_URL/:${PORTS[2]}/:$(servers unused-port)}
+    take_turns 01 02 03
+    node --pause backup
+    travel_to '2030-03-04 02:00:05'
+    node --url "$partial" -q --schedule '0 2 * * *' backup false
+    travel_to '2030-03-04 04:00'
+    node --resume backup
+    travel_to '2030-03-05 02:30'
+    node --pause backup
+    travel_to '2030-03-05 03:00:05'
+    node --url "$partial" -q --schedule '0 3 * * *' backup false
+    node --resume backup
+    assert_health backup missed
+}
+
+@test "a run by hand settles no later due time, though the checker's clock is ahead" {
+    use_with_clocks single
+    night 01 true
+    travel_to '2030-03-02 02:40'
+    node backup true
+    travel_to '2030-03-02 12:00'
+    CLOCK_OFFSET=+$((CLOCK_OFFSET + 1800)) assert_health backup missed
+}
+
 @test "a server that hears of an edit late does not make the old schedule owe more" {
     use_with_clocks quorum
     night 02 true
