@@ -63,6 +63,25 @@ load ../../support/locks
     refute is_locked job
 }
 
+@test "a sequence that is given back with its grant supersedes nobody" {
+    start_proxy
+    redlock-run job true
+    proxy drop_reply
+    spawn waiter redlock-run --url "$PROXY_URL" -w 1m --redis-timeout 1s --sequence 2 job touch ran
+    wait_for is_locked job
+    proxy refuse
+    redlock-run -q --pause job
+    wait_for test -s waiter.out
+    proxy resume
+    wait_for grep -q paused waiter.out
+    signal waiter TERM
+    await waiter
+    refute test -e ran
+    redlock-run -q --resume job
+    run -0 redlock-run --sequence 1 job touch ran
+    assert test -e ran
+}
+
 @test "a higher sequence stops a grant that is asked for again within the same bid" {
     start_proxy
     redlock-run job true
