@@ -49,7 +49,8 @@ prepare_folder() {
     # Beside ASan, GCC's UBSan ignores log_path. So it aborts, and ASan logs the abort.
     export ASAN_OPTIONS=log_path=$KIT/sanitizer:handle_abort=1:verify_asan_link_order=0
     export UBSAN_OPTIONS=log_path=$KIT/sanitizer:halt_on_error=1:abort_on_error=1
-    trap "skip 'a static program cannot take a preloaded library'" USR2
+    # Several subshells may signal, and a test must be reported once.
+    trap "trap '' USR2; skip 'a static program cannot take a preloaded library'" USR2
 }
 
 # A file with a teardown of its own must end it with this.
