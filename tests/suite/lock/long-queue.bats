@@ -15,8 +15,9 @@ drain() {
     drain 20
     commands_per_request=$(jq '.commands / .requests' <<<"$output")
     drain "${WAITERS:-200}"
-    # A turn is an acquire and a release. Until then a waiter idles, as in the next test.
-    assert_output_is '.requests / .count <= 4 + 1.2 * .seconds'
+    # A turn is an acquire and a release. Until then a waiter makes rounds of two requests. If it
+    # finds the lock between two holders, it is back when the first waiter's place may end: in 0.8 s.
+    assert_output_is '.requests / .count <= 4 + 2.5 * .seconds'
     assert_output_is ".commands / .requests <= 1.5 * $commands_per_request"
 }
 
