@@ -335,7 +335,38 @@ TEST(stubborn_job_is_killed_exactly_kill_after_late)
     }
 }
 
+static void answer_next_renewal(struct world *world, size_t url, enum verdict verdict)
+{
+    struct wire *wire = &world->wire;
+    struct moment now;
+    do {
+        EXPECT(wire->now < START + world->ttl, "URL %zu is not asked", url);
+        wire->now++;
+        now = wire_now(wire);
+        lease_step(&wire->lease, &now);
+    } while (!wire->backlogs[url].count);
+    respond(world, url, verdict);
+    lease_step(&wire->lease, &now);
+}
+
+/* The first server may have been repaired by the time that the second loses its data. */
+TEST(earlier_refusal_must_be_repeated_before_it_ends_the_lease)
+{
+    for (int is_repeated = 0; is_repeated < 2; is_repeated++) {
+        struct world world;
+        for (begin(&world, 0); world.fleet.urls != 3 || world.fleet.servers != 3; begin(&world, 0))
+            wire_free(&world.wire);
+        answer_next_renewal(&world, 0, VERDICT_NO);
+        answer_next_renewal(&world, 1, VERDICT_NO);
+        assert_false(world.wire.lease.is_lost);
+        answer_next_renewal(&world, 0, is_repeated ? VERDICT_NO : VERDICT_YES);
+        assert_int_equal(world.wire.lease.is_lost, is_repeated);
+        wire_free(&world.wire);
+    }
+}
+
 RUN_TESTS(CASE(job_is_dead_before_a_majority_can_lapse_or_is_released),
           CASE(silent_minority_does_not_disturb_the_job),
           CASE(silent_majority_brings_term_a_whole_grace_before_kill),
-          CASE(stubborn_job_is_killed_exactly_kill_after_late))
+          CASE(stubborn_job_is_killed_exactly_kill_after_late),
+          CASE(earlier_refusal_must_be_repeated_before_it_ends_the_lease))
