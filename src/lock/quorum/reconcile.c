@@ -273,7 +273,8 @@ static void add_waiters(struct inspect_reply *merged, struct waiters *waiters)
     }
 }
 
-static bool has_ended(const struct inspect_reply *merged, const struct holder *holder)
+static bool has_ended(const struct inspect_reply *merged, const struct holder *holder,
+                      int64_t least_fence)
 {
     if (holder->kind == HELD_BY_FOREIGN)
         return false;
@@ -282,15 +283,26 @@ static bool has_ended(const struct inspect_reply *merged, const struct holder *h
         if (run->fence == holder->run.fence && run->outcome != OUTCOME_VANISHED)
             return true;
     }
-    /* A lock is forgotten only while it is free. */
-    return holder->run.fence < millis_max(merged->over, merged->forgotten);
+    return holder->run.fence < millis_max(merged->over, least_fence);
 }
 
-static void add_holders(struct inspect_reply *merged, struct holders *holders)
+/* A lock is forgotten only while it is free, so a minority that has missed that has leftovers. But
+ * a --forget that came just after a grant has been taken only by servers that had missed the grant,
+ * and a repair may have spread it since. Returns the fence below which `report` has leftovers. */
+static int64_t forgotten_below(const struct readers *readers, const struct inspect_reply *report,
+                               int64_t version)
+{
+    size_t holding = 0;
+    for (size_t i = 0; i < readers->count; i++)
+        holding += readers->reports[i]->holders.count && readers->reports[i]->forgotten < version;
+    return report->forgotten < version && holding < readers->majority ? version : 0;
+}
+
+static void add_holders(struct inspect_reply *merged, struct holders *holders, int64_t least_fence)
 {
     for (size_t i = 0; i < holders->count; i++) {
         struct holder *holder = &holders->all[i];
-        if (has_ended(merged, holder))
+        if (has_ended(merged, holder, least_fence))
             continue;
         holders_add(&merged->holders, *holder);
         *holder = (struct holder){0};
@@ -379,7 +391,8 @@ struct inspect_reply quorum_reconcile(const struct client *client, const struct 
     drop_withdrawn(&merged.runs, readers.majority);
     drop_withdrawn(&merged.landmarks, readers.majority);
     for (size_t i = 0; i < readers.count && readers.sure_of_vacancy < readers.majority; i++)
-        add_holders(&merged, &readers.reports[i]->holders);
+        add_holders(&merged, &readers.reports[i]->holders,
+                    forgotten_below(&readers, readers.reports[i], merged.forgotten));
     if (merged.holders.count)
         drop_leftovers(&merged.holders, &readers);
     return merged;

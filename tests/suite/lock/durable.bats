@@ -295,3 +295,23 @@ slow_down() {
     redis_at "$C" SET redlock:job other
     run -125 redlock-run --redis-timeout 30s --within freeze job true
 }
+
+@test "a --forget that reached only the server that had missed the grant does not hide the holder" {
+    redlock-run job true
+    without "$A" redlock-run --acquire --ttl forever job
+    fence=$(redlock-run --status --json job | jq '.holders[0].fence')
+    redis_at "$A" HSET "$(PORT=$A state_key job)" forgotten $((fence + 1000))
+    assert_held
+}
+
+@test "a --forget that one server took while the others granted does not hide the holder" {
+    freeze
+    fence=$(redlock-run --status --json job | jq '.holders[0].fence')
+    # A repair spreads it to the others.
+    for port in "$A" "$B" "$C"; do
+        redis_at "$port" HSET "$(PORT=$port state_key job)" forgotten $((fence + 1000))
+        assert_held
+    done
+    redlock-run -q --revoke job
+    run -125 redlock-run --within freeze job true
+}
