@@ -81,12 +81,18 @@ await() {
     mapfile -t lines <"$1.out"
 }
 
+has_opened_keys() {
+    [[ /proc/$(pid_of "$1")/fd/0 -ef $KIT/$1.keys ]] || ! is_running "$1"
+}
+
 spawn_on_terminal() {
     mkfifo "$KIT/$1.keys"
     SPAWN_STDIN=$KIT/$1.keys spawn "$1" "$SUPPORT/terminal.py" "${@:2}"
 }
 
 type_keys() {
+    # What is typed into a pipe that nobody has open is lost.
+    wait_for has_opened_keys "$1"
     printf %b "$2" 1<>"$KIT/$1.keys"
 }
 
