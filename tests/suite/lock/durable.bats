@@ -288,9 +288,7 @@ slow_down() {
     freeze
     redlock-run --within freeze job true
     redis_at "$A" SET redlock:job other
-    start_proxy "$C"
-    proxy delay 1
-    REDLOCK_URL=${REDLOCK_URL/:$C/:$PROXY_PORT}
+    slow_down "$C" 1
     run -0 redlock-run --redis-timeout 30s --within freeze job true
     redis_at "$C" SET redlock:job other
     run -125 redlock-run --redis-timeout 30s --within freeze job true

@@ -29,13 +29,18 @@ load ../../support/locks
     refute test -e ran
 }
 
-@test "a pause reaches a waiter that never heard of its grant" {
+# lose_grant OPTION...: Redis grants the waiter the lock, but the reply is lost and the link then cut.
+lose_grant() {
     start_proxy
     redlock-run job true
     proxy drop_reply
-    spawn waiter redlock-run --url "$PROXY_URL" -w 1m --redis-timeout 1s job touch ran
+    spawn waiter redlock-run --url "$PROXY_URL" "$@" job touch ran
     wait_for is_locked job
     proxy refuse
+}
+
+@test "a pause reaches a waiter that never heard of its grant" {
+    lose_grant -w 1m --redis-timeout 1s
     redlock-run -q --pause job
     # The bid that is open must fail, or its repetition would count as the same one.
     wait_for test -s waiter.out
@@ -48,12 +53,7 @@ load ../../support/locks
 }
 
 @test "so does a higher sequence, and the grant is given back" {
-    start_proxy
-    redlock-run job true
-    proxy drop_reply
-    spawn waiter redlock-run --url "$PROXY_URL" -w 1m --redis-timeout 1s -s --sequence 1 job touch ran
-    wait_for is_locked job
-    proxy refuse
+    lose_grant -w 1m --redis-timeout 1s -s --sequence 1
     redlock-run -s --sequence 2 job true
     wait_for test -s waiter.out
     proxy resume
@@ -64,12 +64,7 @@ load ../../support/locks
 }
 
 @test "a sequence that is given back with its grant supersedes nobody" {
-    start_proxy
-    redlock-run job true
-    proxy drop_reply
-    spawn waiter redlock-run --url "$PROXY_URL" -w 1m --redis-timeout 1s --sequence 2 job touch ran
-    wait_for is_locked job
-    proxy refuse
+    lose_grant -w 1m --redis-timeout 1s --sequence 2
     redlock-run -q --pause job
     wait_for test -s waiter.out
     proxy resume
@@ -83,12 +78,7 @@ load ../../support/locks
 }
 
 @test "a higher sequence stops a grant that is asked for again within the same bid" {
-    start_proxy
-    redlock-run job true
-    proxy drop_reply
-    spawn waiter redlock-run --url "$PROXY_URL" --schedule @yearly -s --sequence 1 job touch ran
-    wait_for is_locked job
-    proxy refuse
+    lose_grant --schedule @yearly -s --sequence 1
     redlock-run -s --sequence 2 job true
     proxy resume
     await waiter
